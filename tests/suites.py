@@ -124,7 +124,7 @@ SUITES = {
     "machines": Suite(
         "Hosts from the cloud",
         [*slow("cloud/machine_changes"), *lab("cloud/machines")],
-        15,
+        None,
         ("-k", "not ceph and not cluster"),
     ),
     "machines-ceph": Suite(

@@ -26,6 +26,8 @@ class Operator:
     def __init__(self) -> None:
         self._admin = Admin()
         self._admin.headers["X-OpenStack-Nova-API-Version"] = "2.47"
+        self._booted_from: dict[str, tuple[str, str]] = {}
+        """By server, its boot volume and the image that this was made from."""
 
     def external_ranges(self) -> set[str]:
         external = [it["id"] for it in self._admin("GET", f"{_NEUTRON}/networks?router:external=true")["networks"]]
@@ -50,12 +52,26 @@ class Operator:
     def servers(self, images: Collection[str]) -> dict[str, Server]:
         """Those that have been built from one of these images."""
         listed = self._admin("GET", f"{_NOVA}/servers/detail?all_tenants=1")["servers"]
-        built = [it for it in listed if (it["image"] or {}).get("id") in images and it["OS-SRV-USG:launched_at"]]
+        built = [it for it in listed if it["OS-SRV-USG:launched_at"] and self._image_of(it) in images]
         floating = self._admin("GET", f"{_NEUTRON}/floatingips")["floatingips"] if built else []
-        return {raw["id"]: _server(raw, floating) for raw in built}
+        return {raw["id"]: _server(raw, floating, self._booted_from.get(raw["id"], ())) for raw in built}
+
+    def _image_of(self, raw: dict[str, Any]) -> str:
+        if raw["image"]:
+            return str(raw["image"]["id"])
+        if raw["id"] not in self._booted_from:
+            volumes = (self._volume(it["id"]) for it in raw["os-extended-volumes:volumes_attached"])
+            made_from = {
+                it["id"]: it["volume_image_metadata"]["image_id"] for it in volumes if it["bootable"] == "true"
+            }
+            self._booted_from[raw["id"]] = next(iter(made_from.items()), ("", ""))
+        return self._booted_from[raw["id"]][1]
+
+    def _volume(self, volume: str) -> dict[str, Any]:
+        return dict(self._admin("GET", f"{_CINDER}/{self._admin.project}/volumes/{volume}")["volume"])
 
     def volume_size(self, volume: str) -> int:
-        return int(self._admin("GET", f"{_CINDER}/{self._admin.project}/volumes/{volume}")["volume"]["size"])
+        return int(self._volume(volume)["size"])
 
     def subnet(self, server: Server) -> str:
         ports = self._admin("GET", f"{_NEUTRON}/ports?device_id={server.id}")["ports"]
@@ -75,9 +91,11 @@ class Operator:
         return {"meta": meta, "user": (gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).decode()}
 
 
-def _server(raw: dict[str, Any], floating: list[dict[str, Any]]) -> Server:
+def _server(raw: dict[str, Any], floating: list[dict[str, Any]], boot: Collection[str]) -> Server:
     addresses = (it for each in raw["addresses"].values() for it in each)
     fixed = next((it["addr"] for it in addresses if it["version"] == 4 and it["OS-EXT-IPS:type"] == "fixed"), "")
     own = (it["floating_ip_address"] for it in floating if (it["port_details"] or {}).get("device_id") == raw["id"])
-    volumes = tuple(it["id"] for it in raw["os-extended-volumes:volumes_attached"])
-    return Server(raw["id"], raw["name"], raw["status"] != "SHUTOFF", fixed, frozenset(own), volumes, raw)
+    volumes = tuple(it["id"] for it in raw["os-extended-volumes:volumes_attached"] if it["id"] not in boot)
+    return Server(
+        raw["id"], raw["name"], raw["status"] not in ("SHUTOFF", "RESIZE"), fixed, frozenset(own), volumes, raw
+    )

@@ -12,6 +12,7 @@ from moorage.engine.schedule import Circumstances, schedule
 from moorage.loader.loading import load
 from moorage.machines.kind import Machines
 from moorage.machines.state import (
+    FLAVOR,
     FLOATING,
     HOST_KEY,
     IMAGE,
@@ -19,7 +20,6 @@ from moorage.machines.state import (
     Catalogue,
     CatalogueEntry,
     CloudState,
-    Resource,
     Server,
 )
 from moorage.store.revision import Revision
@@ -27,6 +27,7 @@ from moorage.store.table import REMOVED
 from moorage.views.outside import Outside
 from moorage.views.stored import Views
 from tests.machines.guest import Guest
+from tests.machines.tenancy import Tenancy
 
 OFFER = CatalogueEntry(image_id="i", flavor="small", needs={"compute.instances": 1})
 
@@ -49,7 +50,7 @@ class Holder(Kind):
         return []
 
 
-class World:
+class World(Tenancy):
     """`cloud_states`, `room`, `offer` and `silent` are what probes answer. A cloud with no state is down."""
 
     def __init__(self, folder, text):
@@ -57,7 +58,8 @@ class World:
         self.cloud_states = {"a": CloudState(0, "p"), "b": CloudState(0, "q")}
         self.room, self.offer, self.silent, self.now = {}, OFFER, set(), 1000.0
         self.held, self.done, self.selection, self.forgotten = {}, {}, Selection(), ()
-        self.made, self.guests = 0, {}
+        self.made, self.guests, self.given = 0, {}, {}
+        self.applying, self.failed, self.others = True, set(), []
         self.declare(text)
 
     def declare(self, text):
@@ -88,6 +90,7 @@ class World:
                 {key: msgspec.to_builtins(it) for key, it in answers.items() if it},
                 {key: "it is down" for key, it in answers.items() if not it},
             )
+        self.clearances = context.clearances
         self.presence, self.unseen = context.presence, sorted(observation.errors)
         (component_plan,) = Machines().plan(context, observation)
         self.commit(Edit(outputs=component_plan.outputs))
@@ -97,9 +100,11 @@ class World:
 
     def _context(self, observation):
         context = PlanContext(self.views, self.ledger, {}, self.selection, self.done)
+        context = replace(context, applying=self.applying, failed=self.failed)
         forgotten = {"forgotten": hosts_among(self.forgotten), "forgotten_clouds": clouds_among(self.forgotten)}
         context = replace(context, hosts=self.views.hosts.whole(), held=self.held, **forgotten)
         kinds = [Machines(), *(Holder(name) for name in {name for names in self.held.values() for name in names})]
+        kinds += self.others
         observations = {kind.name: observation for kind in kinds}
         return contexts_for(kinds, context, {"machines": self.ledger}, observations)["machines"]
 
@@ -120,6 +125,8 @@ class World:
             return self._on_guest(probe.host, probe.call) if reached and not self.refusal(probe.host) else None
         if function == "ssh_probe":
             return BootState(self.refusal(args["name"], args["host"]))
+        if "login" in args:
+            return self._seen(**args)
         if (cloud := args["account"].key) not in self.cloud_states:
             return None
         if function == "catalogue":
@@ -130,7 +137,8 @@ class World:
         """By host and name."""
         component_plan = self.component_plan()
         grants = [step.destroys.identity for step in component_plan.steps if step.destroys and granted]
-        return {(it.step.place, it.step.name): it for it in schedule([component_plan], Circumstances(grants)).entries}
+        circumstances = Circumstances(grants, clearances=self.clearances)
+        return {(it.step.place, it.step.name): it for it in schedule([component_plan], circumstances).entries}
 
     def round(self, granted=False):
         """Take the steps that are ready, as a cloud would."""
@@ -138,11 +146,17 @@ class World:
         for step in steps:
             self.done[step.id] = step.call
             if step.call.here:
-                getattr(self, f"_{step.call.function.rpartition(':')[2]}")(**step.call.args)
+                self.take(step.call)
             else:
                 assert not self.refusal(step.host)
                 self._on_guest(step.host, step.call)
         return steps
+
+    def take(self, call):
+        if call.function.startswith("moorage.resources."):
+            self.for_resources(call)
+        else:
+            getattr(self, f"_{call.function.rpartition(':')[2]}")(**call.args)
 
     def settle(self, granted=False):
         """What was done, but for the replacement of host keys, which every new server has."""
@@ -171,45 +185,80 @@ class World:
         self.lose(server.id)
         self.add(cloud, servers=replace(server, **changes))
 
+    def put(self, server):
+        (cloud,) = (cloud for cloud, it in self.cloud_states.items() if server.id in [each.id for each in it.servers])
+        self.lose(server.id)
+        self.add(cloud, servers=server)
+
+    def by_id(self, identifier):
+        return next(it for it in self.servers if it.id == identifier)
+
     def lose(self, identifier):
         for cloud, state in self.cloud_states.items():
-            keys = ("servers", "orphans", "prerequisites")
+            keys = ("servers", "orphans", "prerequisites", "lasting")
             self.cloud_states[cloud] = replace(
                 state, **{key: tuple(it for it in getattr(state, key) if it.id != identifier) for key in keys}
             )
 
-    def _ensure(self, account, kind, name, fields, spare):
-        self.lose(identifier := f"{kind} {name}")
-        shape = {key: fields[key] for key in ("rules", "cidr", "dns_servers") if key in fields}
-        self.add(account.key, prerequisites=Resource(kind, identifier, name, joined=True, **shape))
-
     def _boot(self, account, host, name, fields, login, spare):
         self.made += 1
         made = {"id": f"s{self.made}", "mark": f"m{self.made}", "address": f"192.0.2.{self.made}", "created": self.now}
-        shape = {"image": fields["metadata"][IMAGE]}
-        shape |= {"flavor": self.offer.flavor, "security_groups": tuple(fields["security_groups"])}
-        shape |= {"volumes": {f"{name}-{n}": it["size"] for n, it in enumerate(fields.get("volumes", ()), 1)}}
-        shape |= {"floating": True, "addresses": {"public": made["address"]}} if fields.get("public_ip") else {}
+        shape = {"image": fields["metadata"][IMAGE], "flavor": self.offer.flavor, "disk": self.offer.disk}
+        shape |= {"boot_volume": fields["boot_volume"]} if "boot_volume" in fields else {"image_id": "i"}
         metadata = fields["metadata"] | {HOST_KEY: f"key {self.made}"}
-        self.add(account.key, servers=Server(name=name, metadata=metadata, **made, **shape))
+        server = Server(name=name, boot_volume_id=f"boot {self.made}", **made, **shape)
+        self.add(account.key, servers=self._fitted(server, fields | {"metadata": metadata}))
         self.guests[made["id"]] = Guest(metadata[HOST_KEY], login["user"], login["authorized"])
+        if "server_group" in fields:
+            theirs = self.resource(account.key, "server_groups", identifier=fields["server_group"])
+            self.lose(theirs.id)
+            self.add(account.key, prerequisites=replace(theirs, users=(*theirs.users, server.id)))
+
+    def _fitted(self, server, fields):
+        """The server with the fields that both a create and an update take."""
+        volumes = list(enumerate(fields.get("volumes", ()), 1))
+        new = {it.get("name", f"{server.name}-{n}"): it["size"] for n, it in volumes if isinstance(it, dict)}
+        metadata = server.metadata | fields.get("metadata", {})
+        server = replace(
+            server,
+            security_groups=tuple(fields.get("security_groups", server.security_groups)),
+            volumes=server.volumes | new,
+            volume_ids=server.volume_ids | {name: f"{server.id} {name}" for name in new},
+            attached=(*server.attached, *(it for _, it in volumes if isinstance(it, str))),
+            metadata={key: value for key, value in metadata.items() if value is not None},
+            tags=tuple(fields.get("tags", server.tags)),
+        )
+        if (asked := fields.get("public_ip")) is True:
+            return replace(server, floating=True, floating_id=f"ip {server.id}", addresses={"public": server.address})
+        if asked:
+            return replace(server, floating=True, addresses={"public": self.given[asked]["address"]})
+        return server if asked is None else replace(server, floating=False, floating_id="")
 
     def _note(self, account, server, metadata):
-        (found,) = (it for it in self.servers if it.id == server)
-        self.lose(server)
-        self.add(account.key, servers=replace(found, metadata=found.metadata | metadata))
+        self.put(self._fitted(self.by_id(server), {"metadata": metadata}))
 
     def _update(self, account, server, fields, metadata):
-        (found,) = (it for it in self.servers if it.id == server)
-        floating = fields.get("public_ip", found.floating)
-        changes = {"security_groups": tuple(fields.get("security_groups", found.security_groups)), "floating": floating}
-        changes["volumes"] = found.volumes | {it["name"]: it["size"] for it in fields.get("volumes", ())}
-        changes["metadata"] = found.metadata | metadata | {FLOATING: "yes" if floating else "no"}
-        self.lose(server)
-        self.add(account.key, servers=replace(found, **changes))
+        self.put(now := self._fitted(self.by_id(server), fields))
+        self._note(account, server, metadata | {FLOATING: "yes" if now.floating else "no"})
+
+    def _grow(self, account, volume, size):
+        for it in self.servers:
+            grown = {name: size for name, identifier in it.volume_ids.items() if identifier == volume}
+            boot = size if volume == it.boot_volume_id else it.boot_volume
+            self.put(replace(it, volumes=it.volumes | grown, boot_volume=boot))
+
+    def _resize(self, account, server, flavor, asked):
+        self.put(replace(self.by_id(server), flavor=flavor))
+        self._note(account, server, {FLAVOR: asked})
+
+    def _confirm_resize(self, account, server):
+        self.put(replace(self.by_id(server), status="ACTIVE"))
 
     def _delete(self, identifier, **_):
         self.lose(identifier)
+        for cloud, state in self.cloud_states.items():
+            left = (replace(it, users=tuple(set(it.users) - {identifier})) for it in state.prerequisites)
+            self.cloud_states[cloud] = replace(state, prerequisites=tuple(left))
 
     _tidy = _delete
 

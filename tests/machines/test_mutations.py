@@ -24,6 +24,9 @@ machines:
       cidr: 10.84.0.0/22
     volumes:
       - size: 20
+    lasting_volumes:
+      data:
+        size: 30
     security_groups:
       - monitoring
     ssh_from:
@@ -52,9 +55,16 @@ def reach(world):
 
 
 def holdings(world):
-    found = reach(world) | {f"{it.kind} {it.name}" for it in world.cloud_states["a"].prerequisites}
+    state = world.cloud_states["a"]
+    found = reach(world) | {f"{it.kind} {it.name}" for it in (*state.prerequisites, *state.lasting)}
     for server in world.servers:
-        parts = ["itself", *server.volumes, *server.security_groups, *(["its address"] if server.floating else [])]
+        parts = [
+            "itself",
+            *server.volumes,
+            *server.attached,
+            *server.security_groups,
+            *(["its address"] if server.floating else []),
+        ]
         parts += [f"{key} as {user}" for user, keys in world.guests[server.id].keys.items() for key in keys]
         found |= {f"{part} of server {server.id}" for part in parts}
     return found

@@ -22,7 +22,7 @@ def world(tmp_path):
 def test_an_address_is_pending_until_there_is_a_server(tmp_path):
     world = World(tmp_path, group() + APP)
     assert world.views.view("app", "")["at"] == Pending("the server of web-1")
-    assert world.plan()["web-1", "server"].reason == "waits for the key pair, security group"
+    assert world.plan()["web-1", "server"].reason.startswith("waits for keypairs.shop-")
     assert world.presence.absent.keys() == {"web-1", "web-2"}
     world.settle()
     assert world.views.view("app", "")["at"] == world.server("web-1").address
@@ -33,7 +33,7 @@ def test_an_address_is_pending_until_there_is_a_server(tmp_path):
 def test_a_network_is_made_where_there_is_none_or_it_is_asked_for(tmp_path, keys, networked, made):
     world = World(tmp_path, group(**keys))
     world.offer = replace(OFFER, networked=networked)
-    assert sum(name in ("network", "subnet", "router") for _, name in world.plan()) == made
+    assert sum(name.startswith(("networks.", "subnets.", "routers.")) for _, name in world.plan()) == made
 
 
 def test_the_host_key_stays_whatever_the_metadata_says_later(world):
@@ -77,7 +77,7 @@ def test_another_way_to_ask_for_the_same_flavor_replaces_nothing(world):
     world.declare(group(flavor="{ram: 1024}"))
     assert not world.plan()
     world.offer = replace(OFFER, flavor="tiny")
-    assert "flavor small -> tiny" in world.plan()["web-1", "old server"].step.summary
+    assert "small -> tiny" in world.plan()["web-1", "flavor"].step.summary
 
 
 @pytest.mark.parametrize("trouble", ["image", "quota"])
@@ -170,7 +170,7 @@ def test_what_servers_stood_on_goes_after_them(world):
 
 def test_volumes_are_added_and_never_taken_away(world):
     world.change("web-1", volumes={"shop-web-1-1": 5, "shop-web-1-2": 5})
-    world.declare(group(volumes="[{size: 9}]"))
+    world.declare(group(volumes="[{size: 4}]"))
     assert list(world.plan()) == [("web-2", "server")]
     assert world.component_plan().warnings == ["web-1 keeps its volumes of 5, 5 GiB until its server is replaced"]
 
@@ -211,7 +211,7 @@ def test_only_a_rule_that_shuts_out_or_throws_open_needs_a_grant(tmp_path, keys,
     world = World(tmp_path, group(allow="[443, {port: 5432, from: [10.1.0.0/16]}]"))
     world.settle()
     world.declare(group(count=3, **keys))
-    entry = world.plan()["cloud:a", "security group of web"]
+    (entry,) = (it for (_, name), it in world.plan().items() if name.startswith("security_groups."))
     assert words in entry.step.summary and entry.reason == ("needs --allow-destroy firewall/web" if words else "")
     assert ("web-3", "create") in world.settle()
 

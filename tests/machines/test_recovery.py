@@ -46,11 +46,11 @@ class Backed(World):
         function = call.function.rpartition(":")[2]
         if call.is_of(recovery.find) or function in ("ssh_probe", "renew"):
             return self.real(call, at)
-        if function == "look":
+        if function == "look" and "account" in call.args:
             return Reply("done", msgspec.to_builtins(self._look(call.args["account"])))
-        if function == "catalogue":
+        if function in ("catalogue", "look"):
             return Reply("done", msgspec.to_builtins(self._answer(Probe("", "", call, ""))))
-        getattr(self, f"_{function}")(**call.args)
+        self.take(call)
         return Reply("done", True)
 
     def _look(self, account):
@@ -58,13 +58,13 @@ class Backed(World):
         marks = {it["name"]: it["metadata"]["moorage_mark"] for it in self.fake.lists["servers"]}
         if state.servers and not any(account.owner in mark for mark in marks.values()):
             return CloudState(self.now, "p", namesakes=tuple(marks))
-        same_key = self.pairs.get(account.name) == account.public_key
+        same_key = self.pairs.get(account.name) in (account.public_key, account.former_key)
         held = tuple(it for it in state.prerequisites if same_key or it.kind != "keypairs")
         return msgspec.structs.replace(state, now=self.now, prerequisites=held)
 
-    def _ensure(self, account, kind, name, fields, spare):
-        super()._ensure(account, kind, name, fields, spare)
-        self.pairs |= {name: fields["public_key"]} if kind == "keypairs" else {}
+    def _make(self, cloud, wish):
+        super()._make(cloud, wish)
+        self.pairs |= {wish.fields["name"]: wish.fields["public_key"]} if wish.collection == "keypairs" else {}
 
     def _boot(self, account, host, name, fields, login, spare):
         super()._boot(account, host, name, fields, login, spare)

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+import moorage.cloud
 from lab.cloudlab.fakes import refuse
 from tests.resources.support import SHOP, declare, step, steps
 from tests.support import Sandbox
@@ -183,3 +184,11 @@ def test_recover_owns_again_what_a_lost_store_made(site, fake):
     assert site.converge() == []
     site.destroy(allow_destroy=True)
     assert fake.inventory() == [("networks", theirs["name"])]
+
+
+def test_what_was_made_for_machines_cannot_be_taken_over(site, fake):
+    with moorage.cloud.connect(auth=fake.auth, owner="site-0123") as cloud:
+        cloud.networks.create("theirs")
+    assert declare(site, "networks: {theirs: {}}").converge() == []
+    (fault,) = declare(site, "take_over: true\nnetworks: {theirs: {}}").faults("plan")
+    assert "was made for a site's machines" in fault

@@ -31,6 +31,8 @@ class Disruption(Struct, frozen=True, kw_only=True):
     returns: bool = True
     reboots: bool = False
     """Whether it is a reboot, after which what ran on the host must start by itself."""
+    heeds_terms: bool = False
+    """Whether the kinds' terms for a reboot can veto it. A rolling reboot applies them by itself, to whole batches."""
     forced: bool = False
     """Whether vetoes are overridden."""
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from moorage.engine.disruption import Phase, by_host, clearance
+from moorage.engine.disruption import Phase, Stance, by_host, clearance
 from moorage.engine.kind import Kind, Section
 from moorage.engine.protocol import Observation, PlanContext, Provider
+from moorage.engine.reboot_terms import veto_alone
 
 
 def contexts_for(
@@ -28,6 +29,9 @@ def contexts_for(
         out = (host for host, it in disruptions.items() if it.phase == Phase.OUT)
         shared = replace(shared, disruptions=disruptions, selection=shared.selection.sparing(out))
         stances = {kind.name: kind.stances(own(kind, shared), observations[kind.name]) for kind in kinds}
+        if alone := [host for host, it in disruptions.items() if it.heeds_terms and it.phase < Phase.OUT]:
+            terms = {kind.name: kind.reboot_terms(own(kind, shared), observations[kind.name]) for kind in kinds}
+            stances[""] = {host: Stance(veto_alone(terms, host)) for host in alone}
         clearances = {
             host: clearance(disruption, {kind: its[host] for kind, its in stances.items() if host in its})
             for host, disruption in disruptions.items()

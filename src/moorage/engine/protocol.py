@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import Fault
 from moorage.base.host import Host
-from moorage.engine.disruption import Clearance, Disruption
+from moorage.engine.disruption import Clearance, Disruption, Phase
 from moorage.engine.reasons import Obstacle, Wait
 from moorage.hosts.calls import Call
 from moorage.store.intent import Intent
@@ -209,6 +209,8 @@ class Presence(Struct, frozen=True):
     absent: dict[str, str] = {}
     """The hosts that are not there to be reached, each with what it waits for."""
     leaving: dict[str, Leaving] = {}
+    restarting: dict[str, Phase] = {}
+    """The hosts that their provider has to power off and on, each with how far that is."""
 
     def keeps(self, host: str) -> bool:
         """Whether a host that is absent still has what was put on it."""

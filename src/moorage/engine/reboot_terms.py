@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.engine.reasons import Veto
@@ -63,3 +64,26 @@ class RebootTerms(NamedTuple):
     """Components of other kinds that this one implies, and that only watch their own hosts. They limit nothing."""
     gateways: Collection[str] = ()
     """Those through which clients reach their data, so that one of their hosts must stay up."""
+
+
+def limiting(terms: Collection[RebootTerms]) -> list[Budget]:
+    """The kinds' budgets, as each kind's word on the others' components leaves them."""
+    agents = {name for each in terms for name in each.agents}
+    gateways = {name for each in terms for name in each.gateways}
+    budgets = (budget for each in terms for budget in each.budgets if budget.component not in agents)
+    return [_keeping_one(budget) if budget.component in gateways else budget for budget in budgets]
+
+
+def _keeping_one(budget: Budget) -> Budget:
+    if budget.most < len(budget.groups):
+        return budget
+    return replace(
+        budget, most=len(budget.groups) - 1, limit="clients reach their data through it, so one must stay up"
+    )
+
+
+def veto_alone(terms: Mapping[str, RebootTerms], host: str) -> Veto | None:
+    """Why a host cannot reboot even by itself. `terms` are by kind."""
+    obstacles = (Veto(kind, it.obstacles[host]) for kind, it in terms.items() if host in it.obstacles)
+    overdrawn = (budget.veto([host]) for budget in limiting(terms.values()))
+    return next(filter(None, (*obstacles, *overdrawn)), None)

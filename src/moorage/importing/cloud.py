@@ -13,7 +13,7 @@ from moorage.base.yamlout import dump
 from moorage.cloud import marks
 from moorage.cloud.settings import config
 from moorage.resources.clouds import environment
-from moorage.resources.model import KIND
+from moorage.resources.model import KIND, MACHINES_OWNER
 from moorage.views.linked_values import has_markup
 from moorage.views.model import RESERVED
 
@@ -59,7 +59,7 @@ def import_cloud(site: Path, cloud: str, region: str, component: str, *, take_ov
 
 def _is_not_of_machines(mark: str) -> bool:
     """What `machines:` has made has an owner already."""
-    return not marks.owner_of(mark).startswith("site-")
+    return not marks.owner_of(mark).startswith(MACHINES_OWNER)
 
 
 def _entries(entries: dict[str, dict[str, Any]]) -> dict[str, Any]:

@@ -5,13 +5,14 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from moorage.cloud import CloudError, Conflict, Failed, Rejected, marks
+from moorage.cloud.declared.data import Wish
 from moorage.hosts.calls import Here
 from moorage.hosts.here import Failure
 from moorage.hosts.keys import key_pair
 from moorage.machines import sealed_seed, user_data
-from moorage.machines.clouds import connection, is_hidden, or_elsewhere, refusals
-from moorage.machines.model import Place, Rule
-from moorage.machines.state import FLOATING, HOST_KEY, OWN_GROUP, SEALED_SEED, Account
+from moorage.machines.clouds import connection, is_hidden, login_of, or_elsewhere, refusals
+from moorage.machines.model import Place
+from moorage.machines.state import FLAVOR, FLOATING, HOST_KEY, SEALED_SEED, Account
 
 if TYPE_CHECKING:
     from moorage.cloud import Cloud
@@ -19,26 +20,14 @@ if TYPE_CHECKING:
 _CONSOLE_LINES = 30
 
 
-def ensure(here: Here, account: Account, kind: str, name: str, fields: dict[str, Any], spare: bool) -> bool:
-    """Create or update a prerequisite of servers, such as a key pair, a security group or a network."""
-    with or_elsewhere(here, account, "", spare):
-        if "rules" in fields:
-            fields = fields | {"rules": [_rule(it, name) for it in fields["rules"]]}
-        if kind == "keypairs" and account.former_key:
-            _drop_former_key_pair(connection(here, account), account)
-        return bool(getattr(connection(here, account), kind).ensure(name, **fields).changed)
+def create_or_pass(here: Here, account: Account, wish: Wish) -> bool:
+    """Create what servers need. If the cloud refuses or is down, they go to the next one."""
+    # It needs the extra `cloud`, which checking a site does not.
+    from moorage.resources.calls import create
+
+    with or_elsewhere(here, account, "", spare=True):
+        return create(here, login_of(account), wish)
     return False
-
-
-def _drop_former_key_pair(cloud: "Cloud", account: Account) -> None:
-    """A key pair cannot be changed. Running servers do not depend on it."""
-    if (pair := cloud.keypairs.find(account.name)) and pair.public_key.split()[:2] == account.former_key.split():
-        cloud.keypairs.delete(pair.id)
-
-
-def _rule(rule: Rule, group: str) -> dict[str, Any]:
-    remote = {"remote_group": group} if rule.remote == OWN_GROUP else {"remote_cidr": rule.remote or "0.0.0.0/0"}
-    return {"protocol": rule.protocol} | remote | dict(zip(("port_min", "port_max"), rule.ports, strict=False))
 
 
 def boot(
@@ -75,6 +64,25 @@ def update(here: Here, account: Account, server: str, fields: dict[str, Any], me
         floating = "yes" if any(each.floating for each in now.addresses) else "no"
         servers.update(server, metadata=metadata | {FLOATING: floating})
     return True
+
+
+def grow(here: Here, account: Account, volume: str, size: int) -> bool:
+    connection(here, account).volumes.update(volume, size=size)
+    return True
+
+
+def resize(here: Here, account: Account, server: str, flavor: str, asked: str) -> bool:
+    """Meanwhile the metadata claims no flavor, so that only the cloud's word counts if the run is cut off."""
+    servers = connection(here, account).servers
+    servers.update(server, metadata={FLAVOR: None})
+    changed = servers.resize(server, flavor).changed
+    servers.update(server, metadata={FLAVOR: asked})
+    return changed
+
+
+def confirm_resize(here: Here, account: Account, server: str) -> bool:
+    servers = connection(here, account).servers
+    return servers.resize(server, servers.get(server).flavor).changed
 
 
 def note(here: Here, account: Account, server: str, metadata: dict[str, str]) -> bool:

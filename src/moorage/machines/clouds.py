@@ -4,25 +4,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from msgspec.structs import replace
+
 import moorage.cloud
 from moorage.base.errors import MoorageError
 from moorage.cloud import QuotaExceeded, TimedOut, Unavailable
-from moorage.cloud.settings import config
 from moorage.hosts.calls import Here
 from moorage.machines.state import Account
-from moorage.resources.clouds import environment
+from moorage.resources import clouds, state
 
-_TIMEOUT = 900.0
-_POLL = 2.0
+
+def login_of(account: Account) -> clouds.Login:
+    """The account as `resources` takes it."""
+    known = state.Account(account.cloud, account.region, account.owner)
+    return clouds.Login(replace(known, project=account.project, found_region=account.found_region))
 
 
 def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":
-    key = f"cloud {account.key} {account.owner}"
-    if key not in here.memory:
-        settings = config.load(account.cloud, account.region or None, {}, environment(here.base))
-        made = moorage.cloud.Cloud(settings, account.owner, _TIMEOUT, _POLL, None, None)
-        here.memory.setdefault(key, here.cleanup.enter_context(made))
-    cloud: moorage.cloud.Cloud = here.memory[key]
+    cloud = clouds.connection(here, login_of(replace(account, project="")))
     if account.project:
         # In any other project or region, all of our servers would seem to have vanished.
         pairs = {"region": (account.found_region, cloud.region or ""), "project": (account.project, cloud.project_id)}

@@ -13,11 +13,11 @@ from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.hosts.calls import Request, controller_call
 from moorage.machines import observing, site_keys, templates
 from moorage.machines.model import COMPONENT
-from moorage.machines.planning import host_keys, logins, records
+from moorage.machines.planning import host_keys, logins, records, resizing
 from moorage.machines.planning.changes import cause_to_leave
 from moorage.machines.planning.planner import Planner, needing_catalogues
 from moorage.machines.planning.steps import server_target
-from moorage.machines.snapshot import MachinesSnapshot, catalogue_key, cloud_key, machine_key
+from moorage.machines.snapshot import MachinesSnapshot, catalogue_key, cloud_key, machine_key, resource_key
 from moorage.machines.state import Machine, Server
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
@@ -60,7 +60,7 @@ class Machines(Kind):
 
     def presence(self, context: PlanContext, observation: Observation) -> Presence:
         snapshot = MachinesSnapshot(context, observation)
-        presence = Presence({}, {})
+        presence = Presence({}, {}, resizing.Resizes(snapshot).phases())
         for name in dict.fromkeys((*snapshot.declared, *snapshot.machines)):
             machine = snapshot.machines.get(name)
             if not machine or not _is_reachable(snapshot, name, machine):
@@ -73,6 +73,8 @@ class Machines(Kind):
         for host, leaving in context.presence.leaving.items():
             phase = Phase.DRAINING if leaving.begun else Phase.ASKED
             yield Disruption(host=host, purpose="release", phase=phase, erases=True, returns=leaving.returns)
+        for host, phase in context.presence.restarting.items():
+            yield Disruption(host=host, purpose=resizing.PURPOSE, phase=phase, reboots=True, heeds_terms=True)
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:
         if not context.selection.covers(COMPONENT):
@@ -81,7 +83,11 @@ class Machines(Kind):
         planner = Planner(snapshot)
         # While all is quiet in the clouds, they are not asked again after each step on a host.
         volatile = bool(planner.waiting) or any(step.unhindered for step in planner.steps)
-        return [*_looks(snapshot, volatile), *_ssh_probes(snapshot), *_access(snapshot)]
+        looks = list(_looks(snapshot, volatile))
+        # What servers need depends on where they go, and so on these answers.
+        if all(it.key in observation.values or it.key in observation.errors for it in looks):
+            looks += filter(None, (it.probe(volatile=volatile) for it in planner.prerequisites.values()))
+        return [*looks, *_ssh_probes(snapshot), *_access(snapshot)]
 
     def plan(self, context: PlanContext, observation: Observation) -> list[ComponentPlan]:
         """One plan for all groups, removed ones included, since they share clouds and quotas and are
@@ -91,16 +97,18 @@ class Machines(Kind):
         if not context.selection.covers(COMPONENT):
             return [ComponentPlan(component=COMPONENT, outputs=_addresses(snapshot))]
         planner = Planner(snapshot)
-        owns = {machine_key(name): machine or REMOVED for name, machine in records.machines(snapshot)}
+        owns = {machine_key(name): machine or REMOVED for name, machine in records.machines(snapshot, planner.resizes)}
+        owns |= _resource_entries(snapshot, planner)
         used = planner.clouds_in_use()
         owns |= {cloud_key(it): snapshot.with_project(it) if it in used else REMOVED for it in snapshot.cloud_states}
+        unseen = snapshot.touched.keys() - snapshot.cloud_states.keys()
         component_plan = ComponentPlan(
             component=COMPONENT,
             steps=planner.steps,
             waiting=planner.waiting,
             faults=planner.faults,
             waits_after_failure=True,
-            unknown=bool(snapshot.touched.keys() - snapshot.cloud_states.keys()),
+            unknown=bool(unseen) or any(it.is_unknown for it in planner.prerequisites.values()),
             owns=owns,
             outputs=_addresses(snapshot),
             items=list(_items(snapshot)),
@@ -117,6 +125,14 @@ class Machines(Kind):
         from moorage.machines.recovery import recover
 
         return recover(context, observation)
+
+
+def _resource_entries(snapshot: MachinesSnapshot, planner: Planner) -> dict[str, Any]:
+    entries = {cloud: dict.fromkeys(owned) for cloud, owned in snapshot.resources.items() if snapshot.forgets(cloud)}
+    entries |= {cloud: it.entries for cloud, it in planner.prerequisites.items()}
+    return {
+        resource_key(cloud, address): it or REMOVED for cloud, own in entries.items() for address, it in own.items()
+    }
 
 
 def _is_reachable(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
@@ -186,7 +202,8 @@ def _ssh_probes(snapshot: MachinesSnapshot) -> Iterator[Probe]:
         needed = (
             (name in snapshot.declared or snapshot.holders(name))
             and snapshot.covers(name)
-            and not snapshot.has_failed(name)
+            and (not snapshot.has_failed(name) or machine.resize == Phase.RETURNING)
+            and not snapshot.is_down_for_resize(name)
         )
         if server and server.status == "ACTIVE" and machine.host.address and not machine.ready and needed:
             ssh_probe = controller_call(observing.ssh_probe)(name=name, host=machine.host)

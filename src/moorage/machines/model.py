@@ -10,11 +10,15 @@ SEED = "_seed"
 """The private setting from which the site's SSH key is made."""
 USER = "moorage"
 USUAL_CIDR = "10.84.0.0/22"
+OF_MACHINES = "machines "
+OF_SECURITY_GROUP = "security group "
+"""These begin a rule's `remote` that is the name of a group of machines, or of a security group."""
 
 
 class Volume(Struct, frozen=True, omit_defaults=True):
     size: int
     type: str = ""
+    zone: str = ""
 
 
 class Network(Struct, frozen=True, omit_defaults=True):
@@ -47,6 +51,12 @@ class Place(Struct, frozen=True, omit_defaults=True):
     config_drive: bool = False
     lines: dict[str, Position] = {}
     """Where each key was written."""
+    more_networks: tuple[str, ...] = ()
+    boot_volume: int = 0
+    server_group: str = ""
+    """The policy of the group's server group."""
+    lasting_volumes: dict[str, Volume] = {}
+    lasting_ip: bool = False
 
     @property
     def key(self) -> str:
@@ -57,8 +67,10 @@ class Place(Struct, frozen=True, omit_defaults=True):
         """What it names in the cloud, each after its collection. With no network named, any may be chosen."""
         found = [("images", self.image), ("flavors", self.flavor if isinstance(self.flavor, str) else "")]
         found += [("networks", self.network)] if isinstance(self.network, str) else []
+        found += [("networks", name) for name in self.more_networks]
         found += [("security_groups", name) for name in self.security_groups]
-        return found + [("volume_types", volume.type) for volume in self.volumes if volume.type]
+        volumes = (*self.volumes, *self.lasting_volumes.values())
+        return found + [("volume_types", volume.type) for volume in volumes if volume.type]
 
     @property
     def flavor_text(self) -> str:
@@ -77,6 +89,24 @@ class Group(Struct, frozen=True, omit_defaults=True):
     authorized_keys: tuple[str, ...] = ()
     user_data: Setting | None = None
     boot_timeout: float = 600.0
+    rules_at: Position | None = None
+    isolated: bool = False
+    metadata: dict[str, str | None] = {}
+    """None removes a key."""
+    tags: tuple[str, ...] | None = None
+    """None leaves a server's tags as they are."""
+
+    @property
+    def admitted(self) -> list[str]:
+        """The groups of machines that its rules let in."""
+        return self._remotes(OF_MACHINES)
+
+    @property
+    def admitted_security_groups(self) -> list[str]:
+        return self._remotes(OF_SECURITY_GROUP)
+
+    def _remotes(self, prefix: str) -> list[str]:
+        return sorted({it.remote.removeprefix(prefix) for it in self.rules if it.remote.startswith(prefix)})
 
     @property
     def hosts(self) -> list[str]:

@@ -8,8 +8,10 @@ from moorage.base.fields import Fields
 from moorage.base.keys import (
     Boolean,
     Choice,
+    Free,
     Integer,
     Listed,
+    Named,
     Names,
     Raw,
     Seconds,
@@ -17,7 +19,8 @@ from moorage.base.keys import (
     Text,
     TextOrChild,
 )
-from moorage.machines.model import USUAL_CIDR, Group, Network, Place, Rule, Volume
+from moorage.base.scalars import is_emptied, is_null
+from moorage.machines.model import OF_MACHINES, OF_SECURITY_GROUP, USUAL_CIDR, Group, Network, Place, Rule, Volume
 from moorage.views.model import Setting
 
 HOST_KEYS = ("labels", "location", "ssh", "python")
@@ -27,6 +30,12 @@ _NAME = re.compile(r"[a-z](?:[a-z0-9-]{0,48}[a-z0-9])?")
 _PORTS = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _PUBLIC_KEY = re.compile(r"(ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]{20,}( .*)?")
 _MOST_SERVERS = 1000
+_POLICIES = ("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
+# These are nova's limits.
+_METADATA_KEY = re.compile(r"[A-Za-z0-9_:. -]{1,255}")
+_LONGEST_VALUE = 255
+_TAG = re.compile(r"[^,/]{1,60}")
+_MOST_TAGS = 50
 
 
 class FlavorKeys(Section):
@@ -45,10 +54,16 @@ class VolumeKeys(Section):
     type = Text("The cloud's volume type")
 
 
+class LastingVolumeKeys(VolumeKeys):
+    zone = Text("The availability zone of the cloud's volumes")
+
+
 class RuleKeys(Section):
     port = Raw("A port, or a range such as 8000-8080")
     protocol = Choice("The protocol", ("tcp", "udp", "icmp"), "tcp")
-    from_ = Names("The networks that are let in; by default all")
+    from_ = Names("The networks that are let in; by default all, unless groups are named")
+    from_machines = Names("The groups of machines that are let in")
+    from_security_groups = Names("The security groups whose members are let in")
 
 
 class UserDataKeys(Section):
@@ -67,6 +82,11 @@ class PlaceKeys(Section):
     security_groups = Names("Further security groups")
     volumes = Listed("Volumes to attach to each server", VolumeKeys, "a volume of {parent}")
     config_drive = Boolean("Whether user data comes on a config drive")
+    more_networks = Names("Further networks, after `network`")
+    boot_volume = Integer("The size in GiB of a volume to boot from", least=1)
+    server_group = Choice("Whether the servers are kept on one hypervisor, or apart", _POLICIES)
+    lasting_volumes = Named("Volumes that outlive each server, by name", LastingVolumeKeys, "the lasting volume {name}")
+    lasting_ip = Boolean("Whether each host keeps its public address when its server is replaced")
 
 
 class CloudKeys(PlaceKeys):
@@ -90,6 +110,9 @@ class GroupKeys(PlaceKeys):
     count = Integer("How many servers", 1, most=_MOST_SERVERS)
     ssh_from = Names("The networks that may reach SSH; by default all")
     allow_ = Listed("What else the firewall lets in", RuleKeys, "a rule of {parent}", short_for="port")
+    isolated = Boolean("Whether the site's other machines are let in only by `allow`")
+    metadata = Free("The servers' metadata")
+    tags = Names("The servers' tags")
     authorized_keys = Names("Public keys that may log in besides the site's")
     user_data = Raw("Text or a mapping for cloud-init, or {translator: FILE.py:Class}", _USER_DATA_SCHEMA)
     boot_timeout = Seconds("How long a server may take to answer SSH and finish cloud-init", 600.0)
@@ -111,7 +134,34 @@ def read_group(name: str, group: GroupKeys, user_data: Setting | None) -> Group:
         tuple(_public_keys(group)),
         user_data,
         group.boot_timeout,
+        group.place("allow") if "allow" in group else None,
+        group.isolated,
+        dict(_metadata(group.metadata)),
+        _tags(group),
     )
+
+
+def _metadata(metadata: Fields) -> Iterator[tuple[str, str | None]]:
+    for key, written in metadata.data.items():
+        if not _METADATA_KEY.fullmatch(key) or key.startswith(("moorage:", "moorage_", "moorage-")):
+            cure = "use up to 255 letters, digits, spaces and _:.-, and leave the prefix 'moorage' to Moorage"
+            metadata.fault(key, f"'{key}' cannot be a key of {metadata.what}", cure)
+        elif is_emptied(written):
+            metadata.fault(key, f"'{key}' in {metadata.what} is empty", "give it a value, or null to remove it")
+        elif is_null(written):
+            yield str(key), None
+        elif len(value := metadata.text(key)) > _LONGEST_VALUE:
+            metadata.fault(key, f"'{key}' in {metadata.what} is too long", f"give up to {_LONGEST_VALUE} characters")
+        else:
+            yield str(key), value
+
+
+def _tags(group: GroupKeys) -> tuple[str, ...] | None:
+    if "tags" not in group:
+        return None
+    if len(group.tags) > _MOST_TAGS or not all(map(_TAG.fullmatch, group.tags)):
+        group.wrong("tags", f"up to {_MOST_TAGS} tags of up to 60 characters, with no , or /", "[web, eu]")
+    return tuple(sorted(group.tags))
 
 
 def _places(group: GroupKeys) -> Iterator[Place]:
@@ -129,6 +179,9 @@ def _places(group: GroupKeys) -> Iterator[Place]:
             if place.key in seen:
                 group.faults.add(at, f"{group.what} lists cloud {place.key} twice", "remove one")
             seen.add(place.key)
+            for key in (it for it in ("lasting_volumes", "lasting_ip") if getattr(place, it) and len(entries) > 1):
+                message = f"{group.what} has '{key}' and several clouds, and these cannot follow a host to another"
+                group.faults.add(place.lines[key], message, "make a group for each cloud")
             yield place
 
 
@@ -140,6 +193,10 @@ def _place(cloud: CloudKeys, group: GroupKeys) -> Place:
     for holder, key in ((cloud, "name"), (holders["image"], "image"), (holders["flavor"], "flavor")):
         if holder.data.get(key) in ("", {}) and key in holder:
             holder.fault(key, f"'{key}' in {holder.what} is empty", "give it a value")
+    if holders["more_networks"].more_networks and "network" not in holders["network"]:
+        holders["more_networks"].fault("more_networks", f"{group.what} has no first network", "give 'network' too")
+    if holders["lasting_ip"].lasting_ip and "public_ip" in holders["public_ip"] and not holders["public_ip"].public_ip:
+        holders["lasting_ip"].fault("lasting_ip", f"{group.what} has no public address to keep", "remove one of them")
     return Place(
         cloud.name,
         holders["region"].region,
@@ -152,7 +209,21 @@ def _place(cloud: CloudKeys, group: GroupKeys) -> Place:
         tuple(Volume(volume.size, volume.type) for volume in holders["volumes"].volumes if volume.complete),
         holders["config_drive"].config_drive,
         {"cloud": cloud.at} | {key: holder.place(key) for key, holder in holders.items()},
+        tuple(holders["more_networks"].more_networks),
+        holders["boot_volume"].boot_volume,
+        holders["server_group"].server_group,
+        dict(_lasting_volumes(holders["lasting_volumes"])),
+        holders["lasting_ip"].lasting_ip,
     )
+
+
+def _lasting_volumes(holder: PlaceKeys) -> Iterator[tuple[str, Volume]]:
+    for name, volume in holder.lasting_volumes:
+        if not _NAME.fullmatch(name):
+            cure = "use up to 50 small letters, digits and -, starting with a letter"
+            volume.faults.add(volume.at, f"a lasting volume cannot be named '{name}'", cure)
+        elif volume.complete:
+            yield str(name), Volume(volume.size, volume.type, volume.zone)
 
 
 def _flavor(flavor: str | FlavorKeys) -> str | dict[str, int]:
@@ -202,7 +273,16 @@ def _rules(group: GroupKeys) -> Iterator[Rule]:
         if protocol == "icmp" and ports:
             rule.fault("port", "ICMP has no ports", "remove it")
         elif protocol == "icmp" or rule.require("port", "443"):
-            yield from (Rule(protocol, ports, remote) for remote in _remotes(rule, RuleKeys.from_))
+            yield from (Rule(protocol, ports, remote) for remote in _sources(rule))
+
+
+def _sources(rule: RuleKeys) -> list[str]:
+    groups = []
+    for key, prefix in ((RuleKeys.from_machines, OF_MACHINES), (RuleKeys.from_security_groups, OF_SECURITY_GROUP)):
+        groups += [prefix + name for name in key.read(rule)]
+        if key.name in rule.data and not key.read(rule):
+            rule.fault(key.name, f"'{key.name}' in {rule.what} is empty", "give names, or remove it")
+    return groups + (_remotes(rule, RuleKeys.from_) if "from" in rule.data or not groups else [])
 
 
 def _ports(rule: RuleKeys) -> tuple[int, ...]:

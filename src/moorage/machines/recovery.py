@@ -17,6 +17,7 @@ from moorage.machines.model import COMPONENT, SEED, Place
 from moorage.machines.snapshot import MachinesSnapshot, cloud_key, site_name
 from moorage.machines.state import HOST, SEALED_SEED, Account
 from moorage.machines.templates import groups_of, seed_of
+from moorage.resources.model import MACHINES_OWNER
 from moorage.results.recovery import Unrecovered
 from moorage.views.generated import Generated
 
@@ -42,7 +43,7 @@ def find(here: Here, place: Place, site: str) -> list[Candidate]:
         seeds[owner] = seeds.get(owner) or sealed_seed.opened(server.metadata.get(SEALED_SEED, ""))
     found = []
     for owner, seed in sorted(seeds.items()):
-        name = f"{site}-{owner.removeprefix('site-')[:8]}"
+        name = f"{site}-{owner.removeprefix(MACHINES_OWNER)[:8]}"
         pair = cloud.keypairs.find(name)
         public = " ".join(pair.public_key.split()[:2]) if pair else ""
         # A server keeps the seed that it was made with, also after the site has been given a new one.

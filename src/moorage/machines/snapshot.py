@@ -12,15 +12,19 @@ from msgspec.structs import replace
 from moorage.base.errors import listing
 from moorage.base.host import Host
 from moorage.base.values import shown
-from moorage.engine.protocol import Observation, PlanContext
+from moorage.engine.disruption import Phase
+from moorage.engine.protocol import Observation, PlanContext, Selection
 from moorage.hosts.keys import key_pair
 from moorage.machines.model import COMPONENT, Group, Network, Place
 from moorage.machines.state import HOST, Account, BootState, Catalogue, CatalogueEntry, CloudState, Machine, Server
 from moorage.machines.templates import groups_of, is_seed_lost, seed_of, user_data_of
 from moorage.resources import supplies
+from moorage.resources.model import MACHINES_OWNER
+from moorage.resources.state import Owned
 from moorage.views.stored import Views
 
 T = TypeVar("T")
+_RESOURCE = "resource "
 
 
 def cloud_key(cloud: str) -> str:
@@ -29,6 +33,10 @@ def cloud_key(cloud: str) -> str:
 
 def machine_key(host: str) -> str:
     return f"machine {host}"
+
+
+def resource_key(cloud: str, address: str) -> str:
+    return f"{_RESOURCE}{cloud} {address}"
 
 
 def catalogue_key(cloud: str) -> str:
@@ -61,6 +69,15 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
     def touched(self) -> dict[str, Account]:
         """The clouds in which something may be ours."""
         return self._remembered(cloud_key(""), Account)
+
+    @cached_property
+    def resources(self) -> dict[str, dict[str, Owned]]:
+        """By cloud and address, the ledger's entries for all that is not a server or its part."""
+        found: dict[str, dict[str, Owned]] = {}
+        for key, entry in self._remembered(_RESOURCE, Owned).items():
+            cloud = max((it for it in self.touched if key.startswith(f"{it} ")), key=len, default="")
+            found.setdefault(cloud, {})[key.removeprefix(f"{cloud} ")] = entry
+        return found
 
     def _remembered(self, prefix: str, of: Any) -> dict[str, Any]:
         entries = sorted((key, it) for key, it in self.context.owned.items() if key.startswith(prefix))
@@ -95,7 +112,9 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         for cloud in () if self.is_seed_lost else self.places.keys() - self.touched.keys():
             place = next(iter(self.places[cloud].values()))
             digest = hashlib.sha256(f"{public} {cloud}".encode()).hexdigest()
-            new[cloud] = Account(place.cloud, place.region, f"site-{digest[:20]}", f"{self.site}-{digest[:8]}", public)
+            new[cloud] = Account(
+                place.cloud, place.region, MACHINES_OWNER + digest[:20], f"{self.site}-{digest[:8]}", public
+            )
         outdated = {cloud: it for cloud, it in self.touched.items() if self.seed and it.public_key != public}
         rekeyed = {cloud: replace(it, public_key=public, former_key=it.public_key) for cloud, it in outdated.items()}
         return dict(sorted((new | self.touched | rekeyed).items()))
@@ -128,9 +147,9 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         """By group, what it names that `resources:` is yet to make. Until then, no cloud is asked about the group."""
         found = {}
         for name, group in self.groups.items():
-            unmade = (
-                it for place in group.places for it in supplies.unmade(self.context.views, place.key, place.names)
-            )
+            admitted = [("security_groups", it) for it in group.admitted_security_groups]
+            views = self.context.views
+            unmade = (it for place in group.places for it in supplies.unmade(views, place.key, place.names + admitted))
             found[name] = listing(dict.fromkeys(unmade), 3)
         return found
 
@@ -155,7 +174,8 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
     @cached_property
     def tended(self) -> dict[str, Server]:
         """The running servers whose logins and host keys this run looks after, by host."""
-        staying = (host for host in self.declared if host in self.machines and not self.machines[host].leaving)
+        known = (host for host in self.declared if host in self.machines and not self.is_down_for_resize(host))
+        staying = (host for host in known if not self.machines[host].leaving)
         servers = ((host, self.server(host)) for host in staying if self.covers(host))
         return {host: it for host, it in servers if it and it.status == "ACTIVE" and it.task != "deleting"}
 
@@ -187,7 +207,14 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         group = self.declared[host]
         views = self.context.views
         places = [replace(place, lines={}) for place in group.places]
-        made_with = [places, group.authorized_keys, self.user(host), shown(user_data_of(views, group, host))]
+        made_with = [
+            places,
+            group.authorized_keys,
+            group.metadata,
+            group.tags,
+            self.user(host),
+            shown(user_data_of(views, group, host)),
+        ]
         return hashlib.sha256(msgspec.json.encode(made_with)).hexdigest()
 
     def own_network(self, cloud: str) -> Network | None:
@@ -199,11 +226,20 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
         made = Network(subnet.cidr, subnet.dns_servers) if subnet else Network()
         return next(declared, made if state.prerequisite("networks", name) else None)
 
+    def is_down_for_resize(self, host: str) -> bool:
+        return host in self.machines and self.machines[host].resize == Phase.OUT
+
+    @cached_property
+    def selection(self) -> Selection:
+        """A host that is down for its resize is left alone by every kind but this one."""
+        selection = self.context.selection
+        return replace(selection, spared=frozenset(it for it in selection.spared if not self.is_down_for_resize(it)))
+
     def covers(self, host: str) -> bool:
         """Whether the run covers this host. A run that is narrowed to a cloud, as by `--failed`, covers its
         machines.
         """
-        selection = self.context.selection
+        selection = self.selection
         if not selection.covers(COMPONENT) or host in selection.spared:
             return False
         clouds = [place.key for place in self.declared[host].places] if host in self.declared else []

@@ -3,7 +3,8 @@
 from msgspec import Struct
 
 from moorage.base.host import Host
-from moorage.machines.model import Rule, place_key
+from moorage.engine.disruption import Phase
+from moorage.machines.model import Place, Rule, place_key
 
 # Keys of a server's metadata.
 HOST = "moorage:host"
@@ -25,6 +26,7 @@ PUBLIC_IP = "moorage:public-ip"
 GROUPS = "moorage:security-groups"
 ZONE = "moorage:zone"
 NETWORK = "moorage:network"
+MORE_NETWORKS = "moorage:more-networks"
 USER_DATA = "moorage:user-data"
 
 
@@ -54,6 +56,16 @@ class Account(Struct, frozen=True, omit_defaults=True):
     def security_group(self, group: str) -> str:
         return f"{self.name}-{group}" if group else self.name
 
+    def server_group(self, group: str, place: Place) -> str:
+        """A policy cannot be changed, so each has a name of its own."""
+        return f"{self.name}-{group}.{place.server_group}"
+
+    def lasting_volume(self, host: str, key: str) -> str:
+        return f"{self.name}-{host}.{key}"
+
+    def lasting_ip(self, host: str) -> str:
+        return f"{self.name}-{host}"
+
 
 class Machine(Struct, frozen=True, omit_defaults=True):
     """The ledger's record of a host's server. Without an `id`, the server is yet to be created."""
@@ -78,6 +90,8 @@ class Machine(Struct, frozen=True, omit_defaults=True):
     """Whether the host key from its user data is no longer accepted."""
     found_keys: tuple[str, ...] = ()
     """Keys that are or were declared, and that others had put on it."""
+    resize: Phase | None = None
+    """How far its resize is, once that has begun."""
 
 
 class Server(Struct, frozen=True):
@@ -106,6 +120,14 @@ class Server(Struct, frozen=True):
     zone: str = ""
     networks: tuple[str, ...] = ()
     config_drive: bool = False
+    volume_ids: dict[str, str] = {}
+    """The ids of those volumes, by name."""
+    boot_volume_id: str = ""
+    attached: tuple[str, ...] = ()
+    """The ids of all its volumes."""
+    floating_id: str = ""
+    """The id of the floating IP that was made for it."""
+    tags: tuple[str, ...] = ()
 
     @property
     def failed_to_build(self) -> bool:
@@ -124,8 +146,8 @@ class Resource(Struct, frozen=True):
     rules: tuple[Rule, ...] = ()
     cidr: str = ""
     dns_servers: tuple[str, ...] = ()
-    joined: bool = False
-    """Whether a router has its subnet and its gateway."""
+    users: tuple[str, ...] = ()
+    """The ids of a router's subnets, or of a server group's servers."""
 
 
 class CloudState(Struct, frozen=True):
@@ -150,6 +172,8 @@ class CloudState(Struct, frozen=True):
     """The names of the cloud's networks and security groups, by id."""
     namesakes: tuple[str, ...] = ()
     """The names of the servers that other stores have made."""
+    lasting: tuple[Resource, ...] = ()
+    """Our volumes and floating IPs that go with no server."""
 
     def prerequisite(self, kind: str, name: str) -> Resource | None:
         return next((it for it in self.prerequisites if (it.kind, it.name) == (kind, name)), None)
@@ -169,6 +193,8 @@ class CatalogueEntry(Struct, frozen=True):
     """How much of each quota one server needs."""
     secured: bool = True
     """Whether its network has port security, without which a server can be in no security group."""
+    disk: int = 0
+    """The size of the flavor's disk, in GiB."""
 
 
 class Catalogue(Struct, frozen=True):

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from moorage.base.errors import Faults
+from moorage.base.errors import Faults, suggest
 from moorage.base.host import Host
 from moorage.base.values import Pending, revealed
 from moorage.machines import user_data
@@ -62,6 +62,7 @@ def check(views: Views, changed: Collection[str] | None, faults: Faults) -> None
     if changed is None:
         _check_hosts(views, groups, faults)
         _check_networks(groups, faults)
+        _check_admitted(groups, faults)
     for group in groups.values():
         if not group.user_data:
             continue
@@ -91,6 +92,18 @@ def _check_networks(groups: dict[str, Group], faults: Faults) -> None:
             if network != place.network:
                 message = f"a site makes one network in cloud {place.key}, and {at} describes it otherwise"
                 faults.add(place.lines["network"], message, "make the two agree, or leave one out")
+
+
+def _check_admitted(groups: dict[str, Group], faults: Faults) -> None:
+    for group, name in ((it, name) for it in groups.values() for name in it.admitted):
+        if name not in groups:
+            message = f"{group.name} lets in the machines of '{name}', and there is no such group"
+            faults.add(group.rules_at, message, suggest(name, groups))
+        elif name == group.name:
+            faults.add(group.rules_at, f"the machines of {name} reach each other anyway", "remove it from the rule")
+        elif apart := [it.key for it in group.places if not groups[name].place(it.key)]:
+            message = f"{group.name} lets in the machines of {name}, which are never in cloud {apart[0]}"
+            faults.add(group.rules_at, message, "give their networks under 'from'")
 
 
 def _check_user_data(given: Any, group: Group, host: str, faults: Faults) -> None:

@@ -3,11 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from msgspec.structs import replace
-
 from moorage.base.errors import Fault, listing
 from moorage.engine.protocol import PlanContext
-from moorage.engine.reboot_terms import Budget, KeptPackages, RebootTerms, each_alone
+from moorage.engine.reboot_terms import Budget, KeptPackages, RebootTerms, each_alone, limiting
 from moorage.reboots.batches import in_batches
 from moorage.reboots.model import COMPONENT, Boot, Choice, Turn
 
@@ -140,21 +138,10 @@ def _alike(values: Mapping[str, Value]) -> dict[Value, list[str]]:
 
 def budgets_of(terms: Sequence[RebootTerms], hosts: Sequence[str]) -> list[Budget]:
     """The kinds' budgets. Nothing is known of the hosts that none covers, so they go one at a time."""
-    agents = {name for each in terms for name in each.agents}
-    gateways = {name for each in terms for name in each.gateways}
-    limiting = (budget for each in terms for budget in each.budgets if budget.component not in agents)
-    budgets = [_keeping_one(budget) if budget.component in gateways else budget for budget in limiting]
+    budgets = limiting(terms)
     unknown = set(hosts).difference(*(budget.groups for budget in budgets))
     limit = "hosts without a service or a 'serial' go one at a time"
     return [*budgets, Budget(component=COMPONENT, groups=each_alone(unknown), most=1, limit=limit)]
-
-
-def _keeping_one(budget: Budget) -> Budget:
-    if budget.most < len(budget.groups):
-        return budget
-    return replace(
-        budget, most=len(budget.groups) - 1, limit="clients reach their data through it, so one must stay up"
-    )
 
 
 def kept_on(host: str, terms: Sequence[RebootTerms]) -> KeptPackages:

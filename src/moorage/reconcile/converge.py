@@ -163,6 +163,8 @@ class Convergence:
             remote = any(step.call and not step.call.here for step in batches[host])
             if remote and not any(step.host == host for step in self._surveyor.failed):
                 self._record(batches[host][0], self._fleet.lost[host])
+        # A host that was taken down from outside has no use for its old connection.
+        self._fleet.reconnect(step.host for step in steps if step.disrupts and step.call and step.call.here)
         self._surveyor.prober.forget(batches)
 
     def _record(self, step: Step, reply: Reply) -> None:

@@ -12,6 +12,8 @@ from moorage.views.stored import output_kind
 
 KIND = "resources"
 LOGIN_SETTING = privileged_setting("cloud")
+MACHINES_OWNER = "site-"
+"""Begins the owner in the marks of all that is made for `machines:`."""
 
 
 class Resource(Struct, frozen=True, omit_defaults=True):

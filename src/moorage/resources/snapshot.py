@@ -116,6 +116,10 @@ class Tenant:
             self.owned[address].id if address in self.owned else "",
         )
 
+    @property
+    def _probe_key(self) -> str:
+        return f"resources of {self.name} in {self.account.key}"
+
     def probe(self, *, volatile: bool) -> Probe | None:
         if not self.login or self.is_forgotten or not self.is_covered:
             return None
@@ -127,16 +131,16 @@ class Tenant:
         call = independent_call(calls.look)(login=self.login, wishes=wishes, unwanted=unwanted)
         after = tuple(self.wanted.component.after) if self.wanted else ()
         doing = f"looking at the resources of {self.name}"
-        return Probe(probe_key(self.name), "", call, doing, after, volatile, cloud=self.account.key)
+        return Probe(self._probe_key, "", call, doing, after, volatile, cloud=self.account.key)
 
     @cached_property
     def answer(self) -> Seen | None:
-        answer = self._snapshot.observation.values.get(probe_key(self.name))
+        answer = self._snapshot.observation.values.get(self._probe_key)
         return None if answer is None or not self.login else msgspec.convert(answer, Seen)
 
     @property
     def silence(self) -> str:
-        return self._snapshot.observation.errors.get(probe_key(self.name), "")
+        return self._snapshot.observation.errors.get(self._probe_key, "")
 
     @cached_property
     def seen(self) -> Seen | None:
@@ -166,10 +170,6 @@ class Tenant:
     @property
     def is_busy(self) -> bool:
         return bool(self.seen and any(it.found and it.found.busy for it in self.seen.findings.values()))
-
-
-def probe_key(component: str) -> str:
-    return f"resources of {component}"
 
 
 class Snapshot:

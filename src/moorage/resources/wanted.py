@@ -46,9 +46,8 @@ class WantedResource:
 
 
 class Wanted:
-    def __init__(self, component: Component, views: Views) -> None:
+    def __init__(self, component: Component, view: Mapping[str, Any]) -> None:
         self.component = component
-        view = views.view(component.name, SITE) or {}
         self.login = view[LOGIN_SETTING]
         """Its cloud and its region, which may be secret or pending."""
         self.resources = {address: WantedResource(it, view) for address, it in component.resources.items()}
@@ -170,7 +169,7 @@ def wanted_in(views: Views) -> dict[str, Wanted]:
     if "resources" not in known:
         components = components_of(views.revision.intent).items()
         # One whose name another component has taken is being refused.
-        sound = ((name, it) for name, it in components if LOGIN_SETTING in (views.view(name, SITE) or ()))
-        known["resources"] = {name: Wanted(component, views) for name, component in sound}
+        viewed = ((it, views.view(name, SITE) or {}) for name, it in components)
+        known["resources"] = {it.name: Wanted(it, view) for it, view in viewed if LOGIN_SETTING in view}
     wanted: dict[str, Wanted] = known["resources"]
     return wanted

@@ -59,6 +59,84 @@ def test_servers_get_their_user_data_and_are_mended_and_replaced(site):
     assert site.cloud.security_groups.delete(strangers).changed
 
 
+DATABASE = """
+site: {name: shop}
+resources:
+  net:
+    cloud: lab-other
+    networks: {back: {}}
+    subnets: {back: {network: back, cidr: 10.9.2.0/24}}
+    security_groups: {backup: {}}
+machines:
+  db:
+    cloud: lab-other
+    image: debian-12
+    flavor: tiny
+    network: {}
+    more_networks: [back]
+    boot_volume: 1
+    volumes: [{size: 1}]
+    lasting_volumes: {data: {size: 2}}
+    server_group: soft-anti-affinity
+    metadata: {role: db, old: "yes"}
+    tags: [eu]
+    isolated: true
+    allow: [{port: 5432, from_machines: [web], from_security_groups: [backup]}]
+  web: {cloud: lab-other, image: debian-12, flavor: tiny, lasting_ip: true}
+components:
+  clock:
+    placement: {host_pattern: "*"}
+    settings:
+      back: {type: string, link: "{{ hosts['db-1'].addresses.back }}"}
+    tasks:
+      - {name: tick, service: {run: [sleep, infinity]}}
+"""
+
+
+def test_a_database_keeps_its_volume_and_address_through_growth_a_resize_and_a_replacement(site):
+    cloud = site.cloud
+    site.write("site.yaml", DATABASE)
+    site.apply()
+    first = site.servers()
+    server = first["shop-db-1"]
+    (data,) = (it for it in cloud.volumes.list() if it.name.endswith("-db-1.data"))
+    (own,) = server.security_groups
+    admitted = {it.remote_group_id for it in cloud.security_groups.get(own).rules if it.port_min == 5432}
+    assert admitted == {cloud.security_groups.get(it).id for it in ("backup", own.removesuffix("db") + "web")}
+    assert (server.image_id, server.tags, server.metadata["role"], len(server.volume_ids)) == ("", ("eu",), "db", 3)
+    assert [it.server_ids for it in cloud.server_groups.list()] == [(server.id,)]
+    assert site.run("get", "clock.back", "--host", "db-1").startswith("10.9.2.")
+    assert site.run("plan")["steps"] == []
+
+    started = site.ssh("db-1", "stat", "-c", "%Y", "/run/cloud-init/result.json")
+    for old, new in (
+        ("size: 2", "size: 3"),
+        ("size: 1", "size: 2"),
+        ("boot_volume: 1", "boot_volume: 4\n    lasting_ip: true"),
+        ('old: "yes"', "old: null"),
+        ("flavor: tiny", "flavor: small"),
+    ):
+        site.edit(old, new)
+    assert [it[0] for it in steps(site.apply(), "changed") if it[1] == "resize"] == ["db-1", "web-1"]
+    for name, now in site.servers().items():
+        assert (now.id, now.flavor, now.public_ip) == (first[name].id, "small", first[name].public_ip)
+    assert sorted(it.size for it in cloud.volumes.list()) == [2, 3, 4]
+    assert "old" not in cloud.servers.get(server).metadata
+    assert site.ssh("db-1", "stat", "-c", "%Y", "/run/cloud-init/result.json") != started
+    assert site.run("plan")["steps"] == []
+
+    site.edit("debian-12", "debian-12-next")
+    site.apply("--allow-destroy")
+    for name, now in site.servers().items():
+        assert (now.id != first[name].id, now.public_ip) == (True, first[name].public_ip)
+    assert cloud.volumes.get(data).server_ids == (site.servers()["shop-db-1"].id,)
+
+    refused = site.run("destroy", "--yes", "--allow-destroy", "db-1", "--allow-destroy", "web-1", status=3)
+    kept = {it["destroys"] for it in refused["steps"] if it["state"] == "blocked"}
+    assert (kept, site.servers()) == ({"volume/db-1.data", "address/db-1", "address/web-1"}, {})
+    assert [it.id for it in cloud.volumes.list()] == [data.id]
+
+
 def lets_in(server, user, name, folder):
     (key := folder / name).write_text(key_pair(name).private)
     key.chmod(0o600)
@@ -253,15 +331,26 @@ def test_an_empty_project_becomes_a_cluster_that_grows_and_shrinks(site):
     assert site.ssh("storage-3", *read) == note
 
 
+def test_ceph_stays_available_while_its_hosts_are_resized(site):
+    site.write("site.yaml", CEPH.replace("{ram: 4096, vcpus: 2}", "small"))
+    site.apply()
+    before = site.servers()
+    site.edit("flavor: small", "flavor: medium")
+    done = [(it["action"], it["host"]) for it in site.apply()["steps"] if it["action"] in ("set", "resize", "unset")]
+    assert [action for action, _ in done] == ["set", "resize", "unset"] * 3, done
+    assert all(it.flavor == "medium" and it.id == before[name].id for name, it in site.servers().items())
+    site.assert_healthy(3, "storage-1")
+
+
 def test_ceph_outlives_the_replacement_of_every_host_and_the_loss_of_one(site):
     site.write("site.yaml", CEPH)
     site.apply()
     site.ssh("storage-1", "sudo", "rados", "-p", "notes", "put", "kept", "/etc/machine-id")
     kept, before = site.ssh("storage-1", "cat", "/etc/machine-id"), site.servers()
 
-    site.edit("{ram: 4096, vcpus: 2}", "small")
+    site.edit("debian-12", "debian-12-next")
     site.apply("--allow-destroy")
-    assert all(it.flavor == "small" and it.id != before[name].id for name, it in site.servers().items())
+    assert all(it.image == "debian-12-next" and it.id != before[name].id for name, it in site.servers().items())
     site.assert_healthy(3, "storage-1")
 
     site.cloud.servers.delete("demo-storage-2")

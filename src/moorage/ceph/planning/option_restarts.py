@@ -11,6 +11,7 @@ from moorage.ceph.planning.subjects import daemon, daemon_name
 from moorage.ceph.restarts import Placed, for_options
 from moorage.ceph.services.base import Daemon
 from moorage.ceph.snapshot import CephSnapshot
+from moorage.engine.disruption import Phase
 from moorage.engine.protocol import Step
 from moorage.engine.reasons import Settling, Wait
 
@@ -54,7 +55,7 @@ def _first(snapshot: CephSnapshot, others: list[Step]) -> Wait | None:
     """What comes before these restarts: a further change, and whatever else takes daemons down."""
     if keys := coming(snapshot):
         return Wait(f"option {min(keys)}")
-    if snapshot.reboots:
+    if any(it.phase > Phase.ASKED for it in snapshot.reboots.values()):
         return Wait("the reboot to end")
     if snapshot.orders.upgrade:
         return Wait("the upgrade to end")

@@ -119,7 +119,13 @@ class Servers(Collection[Server]):
     ) -> Result[Server]:
         """Give it another flavor, unless it has that one, and confirm the change."""
         with self._transport.bounded(timeout):
-            return outcome(*self._converge(self._owned(ref), self._wanted(None, {"flavor": flavor}), True, dry_run))
+            server = self._owned(ref)
+            wanted = self._wanted(None, {"flavor": flavor})
+            if server.status == "VERIFY_RESIZE" and not self._diff(server, wanted):
+                # An earlier resize was cut off before its confirmation.
+                now = server if dry_run else self.get(self._confirm_resize(server))
+                return outcome(now, {"status": Change(server.status, "ACTIVE" if dry_run else now.status)})
+            return outcome(*self._converge(server, wanted, True, dry_run))
 
     def snapshot(self, ref: str | Server, /, name: str, *, wait: bool = True, timeout: float | None = None) -> Image:
         """Make an image of its disk."""
@@ -411,14 +417,15 @@ class Servers(Collection[Server]):
 
     def _resize(self, server: Server, flavor_id: str, name: str) -> None:
         if (server := self._do(server, "resize", {"flavorRef": flavor_id})).status == "VERIFY_RESIZE":
-            self._action(server, "confirmResize", None, lambda now: now.status != "VERIFY_RESIZE")
-            server = self._until(
-                server, lambda now: now.status != "VERIFY_RESIZE" and self._is_settled(now), "to be resized"
-            )
+            server = self._confirm_resize(server)
         if server.flavor != name:
             raise Failed(
                 f"cloud {self._cloud.name} did not resize server '{server.name}'; it may have no room for {name}"
             )
+
+    def _confirm_resize(self, server: Server) -> Server:
+        self._action(server, "confirmResize", None, lambda now: now.status != "VERIFY_RESIZE")
+        return self._until(server, lambda now: now.status != "VERIFY_RESIZE" and self._is_settled(now), "to be resized")
 
     def _readdress(self, server: Server, wanted: Fields) -> None:
         parts = self._parts(server)

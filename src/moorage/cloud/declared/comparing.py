@@ -267,6 +267,7 @@ class Comparison:
             "" if collection._is_idle(record) else str(getattr(record, "task", "") or getattr(record, "status", "")),
             self._uses(collection, asdict(record)),
             {part: tuple(change.old) for part, change in along.items()},
+            marks.owner_of(getattr(record, "mark", "")),
         )
 
     def _uses(self, collection: Collection[Any], fields: Fields) -> dict[str, int]:

@@ -59,6 +59,8 @@ class Found(Struct, frozen=True, omit_defaults=True):
     """How much of each quota it takes."""
     takes_along: dict[str, tuple[str, ...]] = {}
     """The names of what its delete would delete or unplug. This is looked at only for one that may have to go."""
+    owner: str = ""
+    """The owner in its mark, whoever that is."""
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):

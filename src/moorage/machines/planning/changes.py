@@ -1,7 +1,6 @@
 """How a server differs from what its group now declares."""
 
 import hashlib
-import itertools
 import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -11,9 +10,8 @@ from moorage.base.values import Pending, shown
 from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import controller_call
 from moorage.machines import acting
-from moorage.machines.acting import volumes_of
-from moorage.machines.model import Network, Place
-from moorage.machines.planning import firewalls
+from moorage.machines.model import Group, Network, Place
+from moorage.machines.planning import disks, firewalls
 from moorage.machines.planning.steps import step
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import (
@@ -21,16 +19,27 @@ from moorage.machines.state import (
     FLOATING,
     GROUPS,
     IMAGE,
+    MORE_NETWORKS,
     NETWORK,
     PUBLIC_IP,
     UNSECURED,
     USER_DATA,
     ZONE,
+    CatalogueEntry,
     Server,
 )
 from moorage.machines.templates import user_data_of
 
 UNDECLARED = "it is no longer declared"
+
+
+class Lasting(NamedTuple):
+    """What a host's server is to be given."""
+
+    volume_ids: tuple[str, ...] = ()
+    address_id: str = ""
+    address: str = ""
+    server_group_id: str = ""
 
 
 class _Update(NamedTuple):
@@ -54,14 +63,31 @@ def cause_to_leave(snapshot: MachinesSnapshot, name: str) -> str | None:
         return None
     entry = snapshot.catalogue_entry(cloud, group.name)
     causes = _moves(snapshot, place, server) if _is_tracked(server) else []
+    causes += _refits(snapshot, group, place, server)
     if place.image not in (server.image, server.image_id, server.metadata.get(IMAGE)):
         causes.append(f"image {server.image or server.image_id} -> {place.image}")
     if place.flavor_text not in (server.flavor, server.metadata.get(FLAVOR)):
         if not entry and not causes:
             return None
         if entry and entry.flavor != server.flavor:
-            causes.append(f"flavor {server.flavor} -> {entry.flavor or place.flavor_text}")
+            change = f"flavor {server.flavor} -> {entry.flavor or place.flavor_text}"
+            if causes or not entry.flavor or not snapshot.machines[name].used:
+                causes.append(change)
+            elif server.image_id and entry.disk < server.disk:
+                causes.append(f"{change}, whose disk is smaller")
     return ", ".join(causes)
+
+
+def new_flavor(snapshot: MachinesSnapshot, name: str) -> CatalogueEntry | None:
+    """The catalogue's entry for a host, if that has another flavor than its server."""
+    group = snapshot.declared[name]
+    cloud = snapshot.machines[name].cloud
+    place = group.place(cloud)
+    server = snapshot.server(name)
+    if not place or not server or place.flavor_text in (server.flavor, server.metadata.get(FLAVOR)):
+        return None
+    entry = snapshot.catalogue_entry(cloud, group.name)
+    return entry if entry and entry.flavor not in ("", server.flavor) else None
 
 
 def may_differ(snapshot: MachinesSnapshot, name: str) -> bool:
@@ -71,6 +97,8 @@ def may_differ(snapshot: MachinesSnapshot, name: str) -> bool:
     if not server or not server.mark:
         return False
     if not place or (_is_tracked(server) and _moves(snapshot, place, server)):
+        return True
+    if _refits(snapshot, snapshot.declared[name], place, server):
         return True
     same_image = place.image in (server.image, server.image_id, server.metadata.get(IMAGE))
     same_flavor = place.flavor_text in (server.flavor, server.metadata.get(FLAVOR))
@@ -100,20 +128,47 @@ def _moves(snapshot: MachinesSnapshot, place: Place, server: Server) -> list[str
     return found
 
 
+def _refits(snapshot: MachinesSnapshot, group: Group, place: Place, server: Server) -> list[str]:
+    """Further differences that only a new server can remove. These count for any server."""
+    found = []
+    if server.metadata.get(MORE_NETWORKS, "") != networks_digest(place):
+        found.append(f"further networks -> {listing(place.more_networks) or 'none'}")
+    if place.boot_volume and server.image_id:
+        found.append("it does not boot from a volume")
+    if place.server_group:
+        name = snapshot.accounts[place.key].server_group(group.name, place)
+        theirs = snapshot.cloud_states[place.key].prerequisite("server_groups", name)
+        if not theirs or server.id not in theirs.users:
+            found.append(f"it is in no server group with {place.server_group}")
+    return found
+
+
+def networks_digest(place: Place) -> str:
+    return hashlib.sha256(repr(sorted(place.more_networks)).encode()).hexdigest()[:16] if place.more_networks else ""
+
+
 def user_data_digest(given: Any) -> str:
     """A digest of the user data. Secrets are left out, since the whole project can read the digest."""
     return hashlib.sha256(json.dumps(shown(given), sort_keys=True, default=str).encode()).hexdigest()[:16]
 
 
 def security_groups(snapshot: MachinesSnapshot, cloud: str, group: str, place: Place) -> list[str]:
-    ours = [snapshot.accounts[cloud].security_group(it) for it in ("", group) if snapshot.cloud_states[cloud].secures]
+    joined = (group,) if snapshot.groups[group].isolated else ("", group)
+    ours = [snapshot.accounts[cloud].security_group(it) for it in joined if snapshot.cloud_states[cloud].secures]
     return [*ours, *place.security_groups]
 
 
-def updating(snapshot: MachinesSnapshot, name: str, place: Place, server: Server, waits: str) -> Iterator[Step]:
+def updating(
+    snapshot: MachinesSnapshot, name: str, place: Place, server: Server, lasting: Lasting, waits: str
+) -> Iterator[Step]:
     """The steps that change a running server in place. No volume is ever taken away."""
-    found = [_regrouping(snapshot, name, place, server), _volumes(snapshot, name, place, server)]
-    found.append(_readdressing(snapshot, name, place, server))
+    yield from disks.growing(snapshot.accounts[place.key], name, place, server)
+    found = [
+        _regrouping(snapshot, name, place, server),
+        _volumes(snapshot, name, place, server, lasting),
+        _keeping_address(name, server, lasting) if place.lasting_ip else _readdressing(snapshot, name, place, server),
+        _labelling(snapshot.declared[name], server),
+    ]
     updates = [it for it in found if it]
     # An update that needs a grant gets a step of its own, so that it holds back no other.
     together = [it for it in updates if not it.destroys]
@@ -152,14 +207,36 @@ def _regrouping(snapshot: MachinesSnapshot, name: str, place: Place, server: Ser
     return update._replace(summary=f"it leaves {listing(left)}", task="security groups", destroys=target)
 
 
-def _volumes(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Update | None:
-    # Volumes are counted, not matched by name, since anyone may rename them.
-    if not (missing := volumes_of(place)[len(server.volumes) :]):
+def _volumes(snapshot: MachinesSnapshot, name: str, place: Place, server: Server, lasting: Lasting) -> _Update | None:
+    new = disks.missing(snapshot.server_name(name), place, server)
+    loose = [it for it in lasting.volume_ids if it not in server.attached]
+    notes = [f"new volumes of {listing(str(volume['size']) for volume in new)} GiB"] if new else []
+    notes += ["its lasting volumes"] if loose else []
+    return _Update(", ".join(notes), {"volumes": [*new, *loose]}, {}) if notes else None
+
+
+def _labelling(group: Group, server: Server) -> _Update | None:
+    changed = {key: value for key, value in group.metadata.items() if server.metadata.get(key) != value}
+    notes = [
+        f"metadata {key}: {server.metadata.get(key, 'none')} -> {'none' if value is None else value}"
+        for key, value in changed.items()
+    ]
+    fields: dict[str, Any] = {"metadata": changed} if changed else {}
+    if group.tags not in (None, server.tags):
+        notes.append(f"tags {listing(server.tags) or 'none'} -> {listing(group.tags or ()) or 'none'}")
+        fields["tags"] = group.tags
+    return _Update(", ".join(notes), fields, {}) if fields else None
+
+
+def _keeping_address(name: str, server: Server, lasting: Lasting) -> _Update | None:
+    had = server.addresses.get("public", "") if server.floating else ""
+    if had and lasting.address in ("", had):
         return None
-    names = (f"{snapshot.server_name(name)}-{number}" for number in itertools.count(1))
-    free = (it for it in names if it not in server.volumes)
-    summary = f"new volumes of {listing(str(volume['size']) for volume in missing)} GiB"
-    return _Update(summary, {"volumes": [volume | {"name": next(free)} for volume in missing]}, {})
+    update = _Update("its lasting address", {"public_ip": lasting.address_id}, {PUBLIC_IP: "lasting"})
+    if not had:
+        return update
+    target = Target(f"address/{name}", f"address {had} of server {server.id}")
+    return update._replace(summary=f"it gives up {had} for {lasting.address}", task="public address", destroys=target)
 
 
 def _readdressing(snapshot: MachinesSnapshot, name: str, place: Place, server: Server) -> _Update | None:
@@ -185,6 +262,4 @@ def warnings(snapshot: MachinesSnapshot, name: str, place: Place, server: Server
         yield from (f"{name} differs until its server is replaced: {it}" for it in _moves(snapshot, place, server))
     elif type(given) is not Pending and server.metadata[USER_DATA] != user_data_digest(given):
         yield f"{name} was made with other user data, which cloud-init runs only on a new server"
-    wanted = sorted(volume.size for volume in place.volumes[: len(server.volumes)])
-    if (sizes := sorted(server.volumes.values())) != wanted:
-        yield f"{name} keeps its volumes of {listing(map(str, sizes))} GiB until its server is replaced"
+    yield from disks.warnings(name, place, server)

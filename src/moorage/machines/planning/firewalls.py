@@ -1,12 +1,15 @@
 """What a change of a security group's rules shuts out, or throws open. Either needs a grant."""
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from ipaddress import ip_network
 
+from msgspec.structs import replace
+
 from moorage.base.errors import listing
-from moorage.engine.protocol import Target
-from moorage.machines.model import Rule
+from moorage.engine.protocol import Step, Target
+from moorage.machines.model import OF_SECURITY_GROUP, Rule
+from moorage.machines.state import Resource
 
 _ANYONE = ("", "::/0")
 
@@ -20,6 +23,25 @@ def opened(old: Collection[Rule], new: Collection[Rule]) -> list[Rule]:
     limited = [rule for rule in old if rule.remote not in _ANYONE]
     wide = (rule for rule in lost(new, old) if rule.remote in _ANYONE)
     return [rule for rule in wide if any(_has_ports(rule, it) or _has_ports(it, rule) for it in limited)]
+
+
+def by_name(rules: Collection[Rule], names: Mapping[str, str]) -> list[Rule]:
+    """The rules, with its name for each security group that they give by id."""
+    spelt = {OF_SECURITY_GROUP + identifier: OF_SECURITY_GROUP + name for identifier, name in names.items()}
+    return [replace(rule, remote=spelt.get(rule.remote, rule.remote)) for rule in rules]
+
+
+def guarded(update: Step, group: str, found: Resource, rules: Collection[Rule]) -> Step:
+    """The step that gives a security group these rules, with the grant that it needs."""
+    shut = lost(found.rules, rules)
+    wide = opened(found.rules, rules)
+    notes = [described(rules)]
+    if shut:
+        notes.append(f"it no longer admits {described(shut)}")
+    if wide:
+        notes.append(f"it had {described(found.rules)}")
+    grant = target(group, f"security group {found.id}", (shut, wide)) if shut or wide else None
+    return replace(update, summary="; ".join(notes), destroys=grant)
 
 
 def target(group: str, resource: str, change: object) -> Target:

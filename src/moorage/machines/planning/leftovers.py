@@ -7,7 +7,6 @@ from moorage.engine.protocol import Step, Target
 from moorage.hosts.calls import controller_call
 from moorage.machines import acting
 from moorage.machines.planning.choosing import has_spare
-from moorage.machines.planning.prerequisites import noun
 from moorage.machines.planning.steps import cloud_step, server_target, step
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import BIRTH, Resource, Server
@@ -15,6 +14,7 @@ from moorage.machines.state import BIRTH, Resource, Server
 # A cloud's clock is known only to the second.
 _SLACK = 3.0
 _STUCK = 300.0
+_NOUNS = {"floating_ips": "floating IP", "ports": "port", "volumes": "volume"}
 
 
 def servers(snapshot: MachinesSnapshot, name: str) -> Iterator[Step]:
@@ -53,7 +53,7 @@ def _discard(snapshot: MachinesSnapshot, name: str, cloud: str, server: Server) 
 def parts(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
     for part in (it for it in snapshot.cloud_states[cloud].orphans if not it.busy):
         account = snapshot.accounts[cloud]
-        name = f"{noun(part.kind)} {part.name}"
+        name = f"{_NOUNS[part.kind]} {part.name}"
         tidy = controller_call(acting.tidy)(account=account, kind=part.kind, identifier=part.id, mark=part.mark)
         target = None if _is_blank(snapshot, part) else Target(f"volume/{part.name}", f"volume {part.id}", data=True)
         summary = f"{part.id}, whose server {'is gone' if target else 'is not there'}"

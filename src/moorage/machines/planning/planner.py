@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from moorage.base.errors import Fault, listing
 from moorage.engine.protocol import Last, Step
 from moorage.machines.model import Network
-from moorage.machines.planning import changes, choosing, host_keys, leftovers, logins, prerequisites, servers
-from moorage.machines.planning.steps import Details, OfPrerequisite, step
+from moorage.machines.planning import changes, choosing, host_keys, leftovers, logins, servers
+from moorage.machines.planning.resizing import Resizes
+from moorage.machines.planning.steps import Details, step
 from moorage.machines.snapshot import MachinesSnapshot
+
+if TYPE_CHECKING:
+    from moorage.machines.planning.prerequisites import Prerequisites
 
 
 def unbuilt(snapshot: MachinesSnapshot) -> list[str]:
@@ -32,11 +37,12 @@ class Planner:
         self._unbuilt = [name for name in unbuilt(snapshot) if snapshot.covers(name)]
         self._stale = [name for name in snapshot.declared if name in self._causes and snapshot.covers(name)]
         self._choices = choosing.choose(snapshot, [*self._unbuilt, *self._stale])
+        self.resizes = Resizes(snapshot, lambda name: self._missing_prerequisites(snapshot.machines[name].cloud, name))
 
     @cached_property
     def steps(self) -> list[Step]:
         snapshot = self._snapshot
-        found = [*self._leftovers, *(it for each in self._prerequisites.values() for it in each)]
+        found = [*self._leftovers, *(it for each in self.prerequisites.values() for it in each.steps)]
         for name in dict.fromkeys((*snapshot.declared, *snapshot.machines)):
             # These come first, since a step in the cloud may take the server or its address away.
             found += self._access(name)
@@ -44,8 +50,6 @@ class Planner:
                 found += self._machine(name)
                 if self._is_to_come(name):
                     found.append(host_keys.foreseen(name))
-        if snapshot.context.selection.covers_every_host or snapshot.context.destroying:
-            found += [it for cloud in snapshot.cloud_states for it in prerequisites.removing(snapshot, cloud)]
         return found
 
     @cached_property
@@ -60,14 +64,16 @@ class Planner:
         rekeying = (
             it for name in snapshot.tended if not snapshot.has_failed(name) for it in host_keys.awaited(snapshot, name)
         )
-        return [*leftovers.awaited(snapshot), *late, *rekeying]
+        unfinished = (it for each in self.prerequisites.values() for it in each.waiting)
+        return [*leftovers.awaited(snapshot), *unfinished, *late, *rekeying, *self.resizes.waiting()]
 
     @property
     def faults(self) -> list[Fault]:
         """The faults that refuse the site. A full quota is not one while a deletion is about to free part of it."""
         freeing = self._tidying or any(cause == changes.UNDECLARED for cause in self._causes.values())
         final = (choice for choice in self._choices.values() if not (freeing and choice.over_quota))
-        return [fault for choice in final for fault in choice.faults]
+        refused = (fault for it in self.prerequisites.values() for fault in it.faults)
+        return [*(fault for choice in final for fault in choice.faults), *refused, *self.resizes.faults]
 
     @property
     def warnings(self) -> Iterator[str]:
@@ -100,6 +106,7 @@ class Planner:
         chosen = {choice.place.key for choice in self._choices.values() if choice.place}
         cloud_states = self._snapshot.cloud_states.items()
         chosen |= {machine.cloud for machine in self._snapshot.machines.values()}
+        chosen |= {cloud for cloud, it in self.prerequisites.items() if it.holds_any}
         return chosen | {
             cloud for cloud, it in cloud_states if it.servers or it.orphans or it.prerequisites or it.refusals
         }
@@ -119,27 +126,32 @@ class Planner:
         return bool([*steps, *leftovers.awaited(self._snapshot)])
 
     @cached_property
-    def _prerequisites(self) -> dict[str, list[Step]]:
+    def prerequisites(self) -> "dict[str, Prerequisites]":
+        """By cloud, for those that have answered."""
         snapshot = self._snapshot
         found = {}
         for cloud, state in snapshot.cloud_states.items():
+            if state.unknown or snapshot.forgets(cloud):
+                continue
+            from moorage.machines.planning.prerequisites import Prerequisites
+
             coming = {name: it for name, it in self._choices.items() if it.place and it.place.key == cloud}
             staying = [
                 name for name in self._built if snapshot.machines[name].cloud == cloud and name not in self._causes
             ]
-            groups = {snapshot.declared[name].name for name in (*coming, *staying) if snapshot.covers(name)}
+            hosts = [] if "" in state.refusals else sorted(filter(snapshot.covers, (*coming, *staying)))
             ordered = any(servers.uses_own_network(snapshot, choice) for choice in coming.values())
             needed = ordered or state.prerequisite("networks", snapshot.accounts[cloud].name)
             network = (snapshot.own_network(cloud) or Network()) if needed else None
             spare = not staying and all(choice.spare for choice in coming.values())
-            if groups and "" not in state.refusals:
-                found[cloud] = list(prerequisites.making(snapshot, cloud, groups, network, spare))
+            found[cloud] = Prerequisites(snapshot, cloud, dict.fromkeys(hosts), network, spare=spare)
         return found
 
-    def _missing_prerequisites(self, cloud: str) -> str:
-        subjects = (it.subject for it in self._prerequisites.get(cloud, ()) if not it.destroys)
-        nouns = dict.fromkeys(it.noun for it in subjects if isinstance(it, OfPrerequisite))
-        return f"the {listing(nouns)}" if nouns else ""
+    def _missing_prerequisites(self, cloud: str, name: str) -> str:
+        return self.prerequisites[cloud].missing(name) if cloud in self.prerequisites else ""
+
+    def _lasting(self, cloud: str, name: str) -> changes.Lasting:
+        return self.prerequisites[cloud].lasting(name) if cloud in self.prerequisites else changes.Lasting()
 
     def _awaited(self, name: str) -> str:
         return self._snapshot.awaited[self._snapshot.declared[name].name]
@@ -147,7 +159,8 @@ class Planner:
     def _is_starting(self, name: str) -> bool:
         """Whether the run waits for this server. One that is to go is waited for only if it must be released first."""
         wanted = name not in self._causes or bool(self._snapshot.holders(name))
-        return wanted and not self._snapshot.machines[name].ready and self._built[name].task != "deleting"
+        is_down = self._built[name].task == "deleting" or self._snapshot.is_down_for_resize(name)
+        return wanted and not self._snapshot.machines[name].ready and not is_down
 
     def _machine(self, name: str) -> Iterator[Step]:
         snapshot = self._snapshot
@@ -159,8 +172,9 @@ class Planner:
             if self._tidying and (own or not choice.place):
                 waits = "the leftovers of an earlier try to be deleted"
             elif choice.place:
-                waits = self._missing_prerequisites(choice.place.key)
-            yield servers.create(snapshot, name, choice, waits)
+                waits = self._missing_prerequisites(choice.place.key, name)
+            lasting = self._lasting(choice.place.key, name) if choice.place else changes.Lasting()
+            yield servers.create(snapshot, name, choice, lasting, waits)
         elif name not in self._built:
             if snapshot.machines[name].vanished and name in snapshot.declared:
                 waits = f"{listing(snapshot.holders(name))} to give the old one up"
@@ -193,21 +207,26 @@ class Planner:
             if machine.used:
                 gate["waits"] = self._turn(name)
                 gate["timing"] = Last() if self._follows_another(name) else None
+            if (place := self._choices[name].place) and not gate.get("waits"):
+                # The old server stays until all is there for the new one.
+                gate["waits"] = self._missing_prerequisites(place.key, name)
             if awaited := self._awaited(name):
                 gate = {"waits": awaited}
             yield from servers.leaving(snapshot, name, server, self._causes[name], gate)
         elif name in self._causes:
             yield from servers.leaving(snapshot, name, server, self._causes[name], {})
-        elif server.status == "ACTIVE" and not server.task and (place := snapshot.declared[name].place(machine.cloud)):
-            waits = self._missing_prerequisites(machine.cloud) or self._awaited(name)
-            yield from changes.updating(snapshot, name, place, server, waits)
+        elif place := snapshot.declared[name].place(machine.cloud):
+            if server.status == "ACTIVE" and not server.task and not snapshot.is_down_for_resize(name):
+                waits = self._missing_prerequisites(machine.cloud, name) or self._awaited(name)
+                yield from changes.updating(snapshot, name, place, server, self._lasting(machine.cloud, name), waits)
+            yield from self.resizes.steps(name, server)
 
     def _turn(self, name: str) -> str:
         """What the replacement of this host waits for. Hosts are replaced one at a time, while no other
         comes or goes.
         """
         snapshot = self._snapshot
-        going = [it for it, machine in snapshot.machines.items() if machine.leaving]
+        going = [it for it, machine in snapshot.machines.items() if machine.leaving or machine.resize is not None]
         going += [it for it in self._built if it not in snapshot.declared]
         unready = [it for it in snapshot.declared if it not in snapshot.machines or not snapshot.machines[it].ready]
         # A host that is down is replaced before those that are running.

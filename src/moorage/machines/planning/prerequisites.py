@@ -1,92 +1,246 @@
-"""What servers need in a cloud: a key pair, security groups, and a network if the project has none."""
+"""What servers stand on in one cloud. The planner of `resources` makes, mends and deletes it.
+
+This needs the extra `cloud`.
+"""
 
 from collections.abc import Collection, Iterator
-from typing import Any
+from functools import cached_property
+from itertools import pairwise
 
 from msgspec.structs import replace
 
-from moorage.engine.protocol import Step
-from moorage.hosts.calls import controller_call
+from moorage.base.errors import Fault, listing
+from moorage.cloud.declared.data import Verdict
+from moorage.engine.protocol import ComponentPlan, Probe, Step, Target
+from moorage.hosts.calls import independent_call
 from moorage.machines import acting
-from moorage.machines.model import Network, Rule
-from moorage.machines.planning import firewalls
-from moorage.machines.planning.steps import OfPrerequisite, cloud_step
+from moorage.machines.clouds import login_of
+from moorage.machines.model import COMPONENT, Network
+from moorage.machines.planning import firewalls, needs
+from moorage.machines.planning.changes import Lasting
 from moorage.machines.snapshot import MachinesSnapshot
-from moorage.machines.state import OWN_GROUP, Resource
+from moorage.resources import calls
+from moorage.resources.embedded import Embedded
+from moorage.resources.model import Resource, address_of, collection_of
+from moorage.resources.state import Owned, identity
 
-_AMONG_OURSELVES = tuple(Rule(protocol, (), OWN_GROUP) for protocol in ("icmp", "tcp", "udp"))
-_NOUNS = {"keypairs": "key pair", "security_groups": "security group"}
-
-
-def noun(kind: str) -> str:
-    return _NOUNS.get(kind, kind.removesuffix("s").replace("_ip", " IP"))
-
-
-def making(
-    snapshot: MachinesSnapshot, cloud: str, groups: Collection[str], network: Network | None, spare: bool
-) -> Iterator[Step]:
-    """The steps that create or update prerequisites, for the groups that have servers in the cloud or are about to."""
-    account = snapshot.accounts[cloud]
-    state = snapshot.cloud_states[cloud]
-
-    def ensure(kind: str, summary: str, group: str = "", /, **fields: Any) -> Step:
-        name = account.security_group(group)
-        action = "update" if state.prerequisite(kind, name) else "create"
-        make = controller_call(acting.ensure)(account=account, kind=kind, name=name, fields=fields, spare=spare)
-        title = f"{noun(kind)} of {group}" if group else noun(kind)
-        return cloud_step(cloud, title, action, summary, make, subject=OfPrerequisite(noun(kind)))
-
-    if not state.prerequisite("keypairs", account.name):
-        yield ensure("keypairs", "the site's key", public_key=account.public_key)
-    wanted: dict[str, tuple[Rule, ...]] = {}
-    if state.secures:
-        wanted = {"": _AMONG_OURSELVES} | {name: snapshot.groups[name].rules for name in sorted(groups)}
-    for group, rules in wanted.items():
-        found = state.prerequisite("security_groups", account.security_group(group))
-        if not found or found.rules != rules:
-            summary = firewalls.described(rules) if group else "the site's machines may reach each other"
-            update = ensure("security_groups", summary, group, rules=rules)
-            yield _guarded(update, group, found, rules) if found else update
-    if not network:
-        return
-    subnet = state.prerequisite("subnets", account.name)
-    router = state.prerequisite("routers", account.name)
-    if not state.prerequisite("networks", account.name):
-        yield ensure("networks", "for the site's machines")
-    if subnet and subnet.cidr != network.cidr:
-        cause = f"it is {subnet.cidr}, which cannot change under its servers; write that, or destroy them first"
-        yield cloud_step(cloud, "subnet", "update", network.cidr, blocked=cause, subject=OfPrerequisite("subnet"))
-    elif not subnet or subnet.dns_servers != network.dns_servers:
-        yield ensure("subnets", network.cidr, network=account.name, cidr=network.cidr, dns_servers=network.dns_servers)
-    if state.routes and not (router and router.joined):
-        yield ensure("routers", "to the external network", external_network=True, subnets=[account.name])
+_LASTING = {"volumes": "volume", "floating_ips": "address"}
+"""The collections of what outlives a server, each with the first word of its grant."""
 
 
-def _guarded(update: Step, group: str, found: Resource, rules: tuple[Rule, ...]) -> Step:
-    lost = firewalls.lost(found.rules, rules)
-    opened = firewalls.opened(found.rules, rules)
-    if not lost and not opened:
-        return update
-    notes = [update.summary]
-    if lost:
-        notes.append(f"it no longer admits {firewalls.described(lost)}")
-    if opened:
-        notes.append(f"it had {firewalls.described(found.rules)}")
-    target = firewalls.target(group, f"security group {found.id}", (lost, opened))
-    return replace(update, summary="; ".join(notes), destroys=target, lane=update.name)
+class Prerequisites:
+    """`hosts` have a server in the cloud, or are about to. With `spare`, they could all go to another cloud."""
 
+    def __init__(
+        self, snapshot: MachinesSnapshot, cloud: str, hosts: Collection[str], network: Network | None, *, spare: bool
+    ) -> None:
+        self._snapshot = snapshot
+        self._cloud = cloud
+        self._account = snapshot.accounts[cloud]
+        self._state = snapshot.cloud_states[cloud]
+        self._hosts = hosts
+        self._spare = spare
+        self._wanted = {it.address: it for it in self._needed(network)}
+        login = login_of(snapshot.with_project(cloud))
+        self._embedded = Embedded(
+            COMPONENT, login.account, self._wanted.values(), self._in_hand, snapshot.context, snapshot.observation
+        )
 
-def removing(snapshot: MachinesSnapshot, cloud: str) -> Iterator[Step]:
-    """The steps that delete prerequisites, once no group lists the cloud and nothing of ours uses them."""
-    account = snapshot.accounts[cloud]
-    state = snapshot.cloud_states[cloud]
-    listed = snapshot.places.get(cloud, {})
-    kept = {account.security_group(group) for group in ("", *listed)} if listed else set()
-    ports = [it for it in state.orphans if it.kind != "volumes"]
-    for resource in (resource for resource in state.prerequisites if resource.name not in kept):
-        group = resource.name.removeprefix(account.name).removeprefix("-")
-        users = [it for it in state.servers if not group or resource.name in it.security_groups or it.status == "BUILD"]
-        delete = controller_call(acting.delete)(account=account, kind=resource.kind, identifier=resource.id)
-        name = f"{noun(resource.kind)} of {group}" if group else noun(resource.kind)
-        waits = "its servers to go" if users or ports else ""
-        yield cloud_step(cloud, name, "delete", "", delete, waits=waits, lane=f"removing {group}")
+    def _needed(self, network: Network | None) -> Iterator[Resource]:
+        snapshot = self._snapshot
+        if self._hosts:
+            yield from needs.of_site(snapshot, self._cloud, network)
+        for group in needs.with_admitted(snapshot, {snapshot.declared[it].name for it in self._hosts}):
+            yield from needs.of_group(snapshot, self._cloud, group)
+        for host in self._hosts:
+            yield from self._of_host(host)
+
+    def _of_host(self, host: str) -> list[Resource]:
+        place = self._snapshot.declared[host].place(self._cloud)
+        return list(needs.of_host(self._account, host, place)) if place else []
+
+    # What is ours.
+
+    @cached_property
+    def _owned(self) -> dict[str, Owned]:
+        """The ledger's entries, and one for whatever else bears the site's mark, which no other site can have."""
+        owned = dict(self._snapshot.resources.get(self._cloud, {}))
+        known = {identity(collection_of(address), it.id) for address, it in owned.items()}
+        for address, identifier in self._marked():
+            if identity(collection_of(address), identifier) not in known:
+                owned.setdefault(address, Owned(identifier, address.partition(".")[2], settled=True))
+        chain = [address_of(it, self._account.name) for it in needs.OF_A_NETWORK]
+        for below, above in pairwise(chain):
+            if below in owned and above in owned and above not in self._wanted:
+                owned[above] = replace(owned[above], needs=(identity(collection_of(below), owned[below].id),))
+        return owned
+
+    def _marked(self) -> Iterator[tuple[str, str]]:
+        """Addresses and ids. A copy of a volume has its mark too, so there only a name that is wanted counts."""
+        yield from ((address_of(it.kind, it.name), it.id) for it in self._state.prerequisites)
+        lasting = ((address_of(it.kind, it.name), it.id) for it in self._state.lasting)
+        yield from (it for it in lasting if it[0] in self._wanted)
+        for host in self._hosts:
+            # The address that was made for a server becomes the one that lasts.
+            address = address_of("floating_ips", self._account.lasting_ip(host))
+            if address in self._wanted and (server := self._snapshot.server(host)) and server.floating_id:
+                yield address, server.floating_id
+
+    @cached_property
+    def _in_hand(self) -> dict[str, Owned]:
+        """The entries of what is needed now, or is to go. The rest is neither looked at nor touched."""
+        snapshot = self._snapshot
+        may_delete = snapshot.selection.covers_every_host or snapshot.context.destroying
+        declared = needs.declared(snapshot, self._cloud)
+        return {
+            address: entry
+            for address, entry in self._owned.items()
+            if address in self._wanted or (may_delete and (address not in declared or not entry.id))
+        }
+
+    # The plan.
+
+    def probe(self, *, volatile: bool) -> Probe | None:
+        return self._embedded.probe(volatile=volatile)
+
+    @cached_property
+    def _planned(self) -> tuple[ComponentPlan, dict[str, Owned | None]]:
+        if not self._embedded.is_seen:
+            return ComponentPlan(component=COMPONENT), {}
+        return self._embedded.plan(within_quotas=not self._spare)
+
+    @property
+    def entries(self) -> dict[str, Owned | None]:
+        """By address, the ledger's next entries."""
+        return self._planned[1]
+
+    @property
+    def is_unknown(self) -> bool:
+        return bool(self._wanted or self._in_hand) and not self._embedded.is_seen
+
+    @property
+    def holds_any(self) -> bool:
+        return any((self._owned | self.entries).values())
+
+    @property
+    def faults(self) -> list[Fault]:
+        return self._planned[0].faults
+
+    @property
+    def waiting(self) -> list[str]:
+        return self._planned[0].waiting
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        return [self._adapted(step) for step in self._planned[0].steps]
+
+    def _adapted(self, step: Step) -> Step:
+        collection = collection_of(step.name)
+        if step.destroys and collection in _LASTING:
+            short = step.name.partition(".")[2].removeprefix(f"{self._account.name}-")
+            step = replace(step, destroys=replace(step.destroys, name=f"{_LASTING[collection]}/{short}"))
+        if step.action == "delete":
+            return self._deleting(step)
+        if step.action == "replace":
+            return self._replacing(step)
+        if step.action == "update" and collection == "security_groups":
+            return self._of_firewall(step)
+        if self._spare and step.call and step.call.is_of(calls.create):
+            create = independent_call(acting.create_or_pass)(account=self._account, wish=step.call.args["wish"])
+            return replace(step, call=create)
+        return step
+
+    def _replacing(self, step: Step) -> Step:
+        if collection_of(step.name) == "keypairs":
+            # Running servers do not depend on it.
+            return replace(step, destroys=None)
+        finding = self._embedded.finding(step.name)
+        if not finding or not finding.field:
+            return step
+        cure = "declare it as it is" + (", or destroy them first" if collection_of(step.name) == "subnets" else "")
+        return replace(step, destroys=None).blocked_by(f"{finding.cause} under its servers; {cure}")
+
+    def _of_firewall(self, step: Step) -> Step:
+        """What a change shuts out is judged by the rules' meaning, and one that opens a port to all is guarded too."""
+        finding = self._embedded.finding(step.name)
+        identifier = finding.found.id if finding and finding.found else ""
+        found = next((it for it in self._state.prerequisites if it.id == identifier), None)
+        if not found or "rules" not in self._wanted[step.name].fields:
+            return step
+        group = self._wanted[step.name].key.removeprefix(self._account.name).removeprefix("-")
+        rules = firewalls.by_name(needs.rules_of(self._snapshot, self._cloud, group), self._state.names)
+        call = step.call and replace(step.call, args=step.call.args | {"may_destroy": True})
+        return firewalls.guarded(replace(step, call=call), group, found, rules)
+
+    def _deleting(self, step: Step) -> Step:
+        if step.name not in self._in_hand:
+            return step
+        collection = collection_of(step.name)
+        entry = self._in_hand[step.name]
+        members = any(it.id == entry.id and it.users for it in self._state.prerequisites)
+        if collection == "routers" or (collection == "server_groups" and not members):
+            step = replace(step, destroys=None)
+        if collection == "server_groups" and self._snapshot.context.presence.leaving:
+            return replace(step, destroys=None).also_waiting_for("its servers to go")
+        return step.also_waiting_for(self._users(collection, entry))
+
+    def _users(self, collection: str, entry: Owned) -> str:
+        """What the delete of a resource waits for."""
+        servers = self._state.servers
+        if collection == "volumes":
+            holders = [it.name for it in servers if entry.id in it.attached]
+            return f"server {listing(holders)} to go, or it to be detached" if holders else ""
+        if collection == "floating_ips":
+            # A host is released through its address.
+            return "the servers that are leaving to go" if self._snapshot.context.presence.leaving else ""
+        if collection == "server_groups":
+            return ""
+        whole_site = entry.name == self._account.name
+        used = any(whole_site or entry.name in it.security_groups or it.status == "BUILD" for it in servers)
+        ports = any(it.kind != "volumes" for it in self._state.orphans)
+        return "its servers to go" if used or ports else ""
+
+    # What servers ask.
+
+    def missing(self, host: str) -> str:
+        """What a host's server waits for. It does not wait for a change that needs a grant."""
+        group = self._snapshot.declared[host]
+        place = group.place(self._cloud)
+        if not place or host not in self._hosts:
+            return ""
+        if not self._embedded.is_seen:
+            return f"a look at cloud {self._cloud}"
+        own = {it.address for it in self._of_host(host)}
+        asked = own | needs.before_a_server(self._account, group, place)
+        return listing(
+            [it for it in sorted(asked) if it in self._wanted and not self._is_there(it, lasting=it in own)], 3
+        )
+
+    @cached_property
+    def _unready(self) -> dict[str, Target | None]:
+        return {step.name: step.destroys for step in self.steps}
+
+    def _is_there(self, address: str, *, lasting: bool) -> bool:
+        finding = self._embedded.finding(address)
+        if not finding or not finding.found or finding.found.busy:
+            return False
+        if lasting and finding.verdict == Verdict.NEEDS_NEW:
+            return False
+        return address not in self._unready or bool(self._unready[address])
+
+    def lasting(self, host: str) -> Lasting:
+        """What is not there yet is empty."""
+        account = self._account
+        group = self._snapshot.declared[host]
+        place = self._snapshot.places[self._cloud][group.name]
+        address = self._embedded.finding(address_of("floating_ips", account.lasting_ip(host)))
+        return Lasting(
+            tuple(self._id("volumes", account.lasting_volume(host, key)) for key in place.lasting_volumes),
+            self._id("floating_ips", account.lasting_ip(host)),
+            address.record.get("address", "") if address else "",
+            self._id("server_groups", account.server_group(group.name, place)),
+        )
+
+    def _id(self, collection: str, name: str) -> str:
+        finding = self._embedded.finding(address_of(collection, name))
+        return finding.found.id if finding and finding.found else ""

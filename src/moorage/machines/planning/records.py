@@ -10,17 +10,21 @@ from moorage.machines import acting
 from moorage.machines.model import COMPONENT
 from moorage.machines.planning import host_keys, logins
 from moorage.machines.planning.changes import cause_to_leave
+from moorage.machines.planning.resizing import Resizes
 from moorage.machines.snapshot import MachinesSnapshot
 from moorage.machines.state import BIRTH, HOST_KEY, USER, Machine, Server
 from moorage.views.stored import located
 
 
-def machines(snapshot: MachinesSnapshot) -> Iterator[tuple[str, Machine | None]]:
+def machines(snapshot: MachinesSnapshot, resizes: Resizes) -> Iterator[tuple[str, Machine | None]]:
     """Each host's next entry in the ledger, or None to remove it."""
     for name in dict.fromkeys((*snapshot.declared, *snapshot.machines, *snapshot.candidates)):
         machine = snapshot.machines.get(name)
         if machine and machine.id:
-            yield name, _followed(snapshot, name, machine) if machine.cloud in snapshot.cloud_states else machine
+            yield (
+                name,
+                _followed(snapshot, name, machine, resizes) if machine.cloud in snapshot.cloud_states else machine,
+            )
         else:
             yield name, _awaited(snapshot, name, machine)
 
@@ -53,10 +57,10 @@ def _awaited(snapshot: MachinesSnapshot, name: str, order: Machine | None) -> Ma
     )
 
 
-def _followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machine | None:
+def _followed(snapshot: MachinesSnapshot, name: str, machine: Machine, resizes: Resizes) -> Machine | None:
     if not (server := snapshot.server(name)):
         if snapshot.holders(name):
-            return replace(machine, ready=False, vanished=True)
+            return replace(machine, ready=False, vanished=True, resize=None)
         expected = (
             machine.leaving or not machine.used or any(step[:2] == (COMPONENT, name) for step in _deleted(snapshot))
         )
@@ -74,7 +78,7 @@ def _followed(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Machin
     machine = host_keys.followed(snapshot, name, machine, server)
     if name in snapshot.declared:
         machine = logins.followed(snapshot, name, machine)
-    return _readiness(snapshot, name, replace(machine, vanished=False), server)
+    return resizes.followed(name, _readiness(snapshot, name, replace(machine, vanished=False), server), server)
 
 
 def _deleted(snapshot: MachinesSnapshot) -> Iterator[tuple[str, str, str]]:

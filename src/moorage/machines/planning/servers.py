@@ -9,7 +9,7 @@ from moorage.engine.protocol import Step
 from moorage.hosts.calls import controller_call
 from moorage.machines import acting
 from moorage.machines.acting import volumes_of
-from moorage.machines.planning.changes import groups_digest, security_groups, user_data_digest
+from moorage.machines.planning.changes import Lasting, groups_digest, networks_digest, security_groups, user_data_digest
 from moorage.machines.planning.choosing import Choice
 from moorage.machines.planning.steps import Details, server_target, step
 from moorage.machines.snapshot import MachinesSnapshot
@@ -20,6 +20,7 @@ from moorage.machines.state import (
     GROUPS,
     HOST,
     IMAGE,
+    MORE_NETWORKS,
     NETWORK,
     PUBLIC_IP,
     UNSECURED,
@@ -44,7 +45,7 @@ def obstacle(choice: Choice) -> str:
     return "" if choice.place else "; ".join(map(str, choice.faults or choice.passed))
 
 
-def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) -> Step:
+def create(snapshot: MachinesSnapshot, name: str, choice: Choice, lasting: Lasting, waits: str) -> Step:
     group = snapshot.declared[name]
     machine = snapshot.machines.get(name)
     place = choice.place
@@ -62,17 +63,23 @@ def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) ->
     network = account.name if uses_own_network(snapshot, choice) else place.network
     metadata |= {key: str(it) for key, it in ((ZONE, place.zone), (NETWORK, network)) if it}
     metadata[USER_DATA] = user_data_digest(given)
+    if place.more_networks:
+        metadata[MORE_NETWORKS] = networks_digest(place)
+    metadata |= {key: value for key, value in group.metadata.items() if value is not None}
     fields: dict[str, Any] = {
         "image": entry.image_id,
         "flavor": place.flavor,
         "keypair": account.name,
         "security_groups": security_groups(snapshot, place.key, group.name, place) if entry.secured else [],
-        "networks": [network] if network else [],
-        "volumes": volumes_of(place),
+        "networks": [network, *place.more_networks] if network else [],
+        "volumes": [*volumes_of(place), *lasting.volume_ids],
+        "boot_volume": place.boot_volume,
+        "server_group": lasting.server_group_id,
+        "tags": group.tags,
         "zone": place.zone,
-        "public_ip": entry.floating,
+        "public_ip": lasting.address_id or entry.floating,
         "config_drive": place.config_drive,
-        "metadata": metadata | {FLOATING: "yes" if entry.floating else "no"},
+        "metadata": metadata | {FLOATING: "yes" if entry.floating or place.lasting_ip else "no"},
     }
     login = {"given": revealed(given), "user": user, "authorized": [account.public_key, *group.authorized_keys]}
     login["seed"] = snapshot.seed
@@ -87,6 +94,9 @@ def create(snapshot: MachinesSnapshot, name: str, choice: Choice, waits: str) ->
     notes = [*again, f"in cloud {place.key}", place.image, entry.flavor, *(f"{it.size} GiB" for it in place.volumes)]
     if entry.floating:
         notes.append("a public address")
+    notes += [f"its lasting volume {key}" for key in place.lasting_volumes]
+    if place.lasting_ip:
+        notes.append("its lasting address")
     waits = waits or (given.producer if type(given) is Pending else "")
     return step(name, "server", "create", ", ".join(notes), boot, waits=waits, fingerprint=snapshot.fingerprint(name))
 
@@ -130,6 +140,7 @@ def leaving(snapshot: MachinesSnapshot, name: str, server: Server, cause: str, g
     delete = controller_call(acting.delete)(
         account=snapshot.accounts[machine.cloud], kind="servers", identifier=server.id
     )
-    volumes = f", with its volumes of {listing(map(str, server.volumes.values()))} GiB" if server.volumes else ""
+    sizes = [size for size in (server.boot_volume, *server.volumes.values()) if size]
+    volumes = f", with its volumes of {listing(map(str, sizes))} GiB" if sizes else ""
     action = "replace" if name in snapshot.declared else "delete"
     yield step(name, "old server", action, f"{server.id}{volumes}: {cause}", delete, **(gate | always))

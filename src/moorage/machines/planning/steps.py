@@ -4,21 +4,15 @@ from typing import TypedDict, Unpack
 
 from msgspec.structs import replace
 
-from moorage.engine.protocol import Last, Step, Subject, Target
+from moorage.engine.protocol import Last, Step, Target
 from moorage.engine.reasons import obstacle, wait_for
 from moorage.hosts.calls import Call
 from moorage.machines.model import COMPONENT
 
 
-class OfPrerequisite(Subject, frozen=True):
-    noun: str
-    """What it is called in messages, such as "key pair"."""
-
-
 class Details(TypedDict, total=False):
     """A step's optional fields. An empty `waits` or `blocked` means that it is not held up."""
 
-    subject: Subject
     waits: str
     blocked: str
     destroys: Target | None
@@ -33,7 +27,6 @@ def step(host: str, name: str, action: str, summary: str, call: Call | None = No
         component=COMPONENT,
         host=host,
         name=name,
-        subject=more.get("subject"),
         action=action,
         summary=summary,
         fingerprint=more.get("fingerprint", ""),

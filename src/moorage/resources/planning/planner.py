@@ -14,7 +14,7 @@ from moorage.engine.protocol import ComponentPlan, Item, Step, Target
 from moorage.hosts.calls import Call, independent_call
 from moorage.resources import calls
 from moorage.resources.clouds import Login
-from moorage.resources.model import collection_of, record_output
+from moorage.resources.model import MACHINES_OWNER, collection_of, record_output
 from moorage.resources.planning import deleting, owning
 from moorage.resources.planning.quotas import Shortage
 from moorage.resources.snapshot import Snapshot, Tenant
@@ -133,6 +133,9 @@ class Planner:
         if held and (held[0] is tenant or declared.take_over or finding.verdict != Verdict.SAME):
             message = f"{whole} is the same {tenant.resources[address].shape.noun} as {held[0].name}.{held[1]}"
             return Fault(declared.at, message, "remove one of them; to pass a name on, apply one change at a time")
+        if found.owner.startswith(MACHINES_OWNER) and (declared.take_over or finding.verdict != Verdict.SAME):
+            message = f"{whole} was made for a site's machines, which keep it as they need it"
+            return Fault(declared.at, message, "give it another name, or only use it as it is")
         if finding.twins:
             ids = listing(sorted(it.id for it in (found, *finding.twins)))
             return Fault(declared.at, f"{whole} could mean any of {ids}", "delete or rename all but one")
