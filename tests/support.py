@@ -17,6 +17,7 @@ from moorage.cli.group import moorage
 from moorage.site import Site
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+RELEASED = "0f138a3"
 HERE = "hosts: {here: {connection: local}}\n"
 
 
@@ -101,6 +102,15 @@ def parse_command(words):
         if not isinstance(command, click.Group):
             return command
         _, command, words = command.resolve_command(context, [*context._protected_args, *context.args])
+
+
+def released_source(folder):
+    """Unpack the first release into a new folder, and give the `PYTHONPATH` that runs it."""
+    folder.mkdir()
+    command = ["git", "-C", EXAMPLES.parent, "archive", RELEASED]
+    archive = subprocess.run(command, check=True, capture_output=True, timeout=60)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True, timeout=60)
+    return str(folder / "src")
 
 
 def free_port():

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from moorage.engine.disruption import Phase, Stance
 from moorage.engine.protocol import Selection
 from moorage.engine.reboot_terms import Budget, RebootTerms, each_alone
-from moorage.machines.state import Resource
+from moorage.machines.state import FLAVOR, Resource
 from tests.machines.support import OFFER, Holder, World, group
 
 LASTING = {"lasting_volumes": "{data: {size: 10}}", "lasting_ip": "true"}
@@ -246,10 +246,27 @@ def test_a_flavor_that_was_asked_for_before_is_a_change_again(resizing):
 
 def test_a_resize_that_was_cut_off_is_waited_for_and_confirmed(resizing):
     resizing.plan()
-    resizing.change("web-1", status="RESIZE", task="resize_migrating")
+    unclaimed = {key: it for key, it in resizing.server("web-1").metadata.items() if key != FLAVOR}
+    resizing.change("web-1", status="RESIZE", task="resize_migrating", metadata=unclaimed)
     assert (resizing.settle(), resizing.component_plan().waiting) == ([], ["the cloud to resize web-1"])
     resizing.change("web-1", status="VERIFY_RESIZE", task="", flavor="large")
     assert resizing.settle() == [("web-1", "confirm"), ("web-2", "resize")]
+
+
+def test_a_host_that_leaves_the_files_during_its_resize_is_confirmed_and_deleted(resizing):
+    resizing.plan()
+    resizing.change("web-1", status="VERIFY_RESIZE", flavor="large")
+    resizing.declare("hosts: {}")
+    assert [action for host, action in resizing.settle(granted=True) if host == "web-1"] == ["confirm", "delete"]
+
+
+def test_a_flavor_that_was_left_by_hand_is_a_change_again(tmp_path):
+    world = settled(tmp_path, count=1)
+    world.change("web-1", flavor="large")
+    world.declare(group(count=1, flavor="large"))
+    assert world.settle() == [("web-1", "update")]
+    world.declare(group(count=1))
+    assert (world.settle(), world.server("web-1").flavor) == ([("web-1", "resize")], "small")
 
 
 def test_a_resize_that_fails_gives_its_host_back_and_stops_the_rest(resizing):

@@ -81,3 +81,34 @@ def test_another_authority_is_not_trusted(site, fake):
     failure = step(site.apply(), "")
     assert "set `cacert` to the cloud's authority" in failure["reason"]
     assert (fake.requests, "PRIVATE" in json.dumps(failure)) == ([], False)
+
+
+GUEST = "machines: {guest: {cloud: os_demo, image: base, flavor: small, public_ip: false}}"
+
+
+@pytest.mark.parametrize("how", ["destroy", "apply"])
+def test_machines_boot_in_it_in_the_same_apply_and_go_first(site, fake, tmp_path, how):
+    while_up(fake, tmp_path)
+    plan = site.write(GUEST, "guest.yaml").plan()
+    assert (step(plan, "server")["state"], plan["warnings"], fake.requests) == ("deferred", [], [])
+
+    result = site.apply(timeout=0.1)
+    assert result["waiting"] == ["machines: guest-1 to answer (it is BUILD, with no address)"]
+    server = fake.named("servers", "site-guest-1")
+    assert server["imageRef"] == fake.named("images", "base")["id"]
+    password = site.get("os.demo_password", reveal=True)
+    assert (password.encode() in site.stored_bytes(), password in json.dumps(result)) == (False, False)
+
+    site.rotate("os.demo_password")
+    assert [it["task"] for it in site.apply(timeout=0.1)["steps"] if it["state"] != "deferred"] == ["users.demo"]
+    if how == "apply":
+        site.write(HERE).write("", "guest.yaml")
+    done = getattr(site, how)(allow_destroy=True)["steps"]
+    assert {it["state"] for it in done} == {"changed"}
+    assert [it["component"] == "machines" for it in done] == sorted(
+        (it["component"] == "machines" for it in done), reverse=True
+    )
+    assert held(fake) == {"roles": 1}
+    with site.open() as opened:
+        kept = opened._workspace.store.revision().outputs
+        assert [kind for kind, table in kept.items() if kind.startswith("login:") and any(table.whole().values())] == []

@@ -1,14 +1,12 @@
 """Real clusters go from Debian 12's Ceph to Debian 13's and 14's, by those systems' own packages."""
 
-import subprocess
 import time
 
 from tests.ceph import behind
 from tests.ceph.clients import Writer
 from tests.ceph.live import SMALL, LiveSite, eventually
-from tests.lab.conftest import ROOT
+from tests.support import released_source
 
-RELEASED = "0f138a3"
 PROCESSES = "pgrep -a 'ceph-(mon|mgr|osd|mds|crash)|radosgw'"
 HOSTS = ("h1", "h2", "h3")
 SITE = """
@@ -50,10 +48,7 @@ def running(site, kind):
 
 
 def apply_as_released(site, folder):
-    folder.mkdir()
-    archive = subprocess.run(["git", "-C", ROOT, "archive", RELEASED], check=True, capture_output=True, timeout=60)
-    subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True, timeout=60)
-    ours, site.environment = site.environment, site.environment | {"PYTHONPATH": str(folder / "src")}
+    ours, site.environment = site.environment, site.environment | {"PYTHONPATH": released_source(folder)}
     site.apply()
     # Only that Moorage says this.
     assert "a running ceph depends on it" in site.refusal("rotate", "ceph.fsid")

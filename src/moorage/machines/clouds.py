@@ -17,7 +17,7 @@ from moorage.resources import clouds, state
 def login_of(account: Account) -> clouds.Login:
     """The account as `resources` takes it."""
     known = state.Account(account.cloud, account.region, account.owner)
-    return clouds.Login(replace(known, project=account.project, found_region=account.found_region))
+    return clouds.Login(replace(known, project=account.project, found_region=account.found_region), account.settings)
 
 
 def connection(here: Here, account: Account) -> "moorage.cloud.Cloud":

@@ -6,6 +6,7 @@ from typing import Any
 from moorage.base.editor_schema import Schema
 from moorage.base.errors import Faults
 from moorage.base.host import Host
+from moorage.base.values import Secret
 from moorage.engine.disruption import Disruption, Phase
 from moorage.engine.kind import Checkup, EditorSchema, Kind, Reach, Section, SiteFiles
 from moorage.engine.protocol import ComponentPlan, Item, Leaving, Observation, PlanContext, Presence, Probe
@@ -19,10 +20,12 @@ from moorage.machines.planning.planner import Planner, needing_catalogues
 from moorage.machines.planning.steps import server_target
 from moorage.machines.snapshot import MachinesSnapshot, catalogue_key, cloud_key, machine_key, resource_key
 from moorage.machines.state import Machine, Server
+from moorage.resources.logins import may_give_settings
+from moorage.resources.model import MACHINES_LOGIN, components_of
 from moorage.store.intent import Intent
 from moorage.store.revision import Revision
 from moorage.store.table import REMOVED
-from moorage.views.model import Template
+from moorage.views.model import SITE, Template
 from moorage.views.stored import ADDRESSES, Views, outputs
 
 
@@ -47,10 +50,11 @@ class Machines(Kind):
 
     @classmethod
     def checkups(cls, intent: Intent) -> Iterator[Checkup]:
-        """A login to each cloud that the site names."""
+        """A login to each cloud that the site names outright."""
         places = {place.key: place for group in templates.groups_of(intent).values() for place in group.places}
-        for cloud, place in places.items():
-            yield Checkup("cloud", cloud, Request(controller_call(observing.greet)(place=place), "logging in"))
+        built = {name for name, it in components_of(intent).items() if may_give_settings(it.login["cloud"])}
+        for place in (it for it in places.values() if it.cloud not in built):
+            yield Checkup("cloud", place.key, Request(controller_call(observing.greet)(place=place), "logging in"))
 
     def declare(self, intent: Intent, faults: Faults) -> dict[str, Template]:
         return templates.templates(intent)
@@ -85,7 +89,8 @@ class Machines(Kind):
         volatile = bool(planner.waiting) or any(step.unhindered for step in planner.steps)
         looks = list(_looks(snapshot, volatile))
         # What servers need depends on where they go, and so on these answers.
-        if all(it.key in observation.values or it.key in observation.errors for it in looks):
+        asked = (it for it in looks if not snapshot.unbuilt_cloud(it.cloud))
+        if all(it.key in observation.values or it.key in observation.errors for it in asked):
             looks += filter(None, (it.probe(volatile=volatile) for it in planner.prerequisites.values()))
         return [*looks, *_ssh_probes(snapshot), *_access(snapshot)]
 
@@ -100,7 +105,9 @@ class Machines(Kind):
         owns = {machine_key(name): machine or REMOVED for name, machine in records.machines(snapshot, planner.resizes)}
         owns |= _resource_entries(snapshot, planner)
         used = planner.clouds_in_use()
-        owns |= {cloud_key(it): snapshot.with_project(it) if it in used else REMOVED for it in snapshot.cloud_states}
+        for cloud in snapshot.cloud_states:
+            owns[cloud_key(cloud)] = snapshot.with_project(cloud).for_the_ledger if cloud in used else REMOVED
+        outlasting = {name for account in snapshot.touched.values() for name in account.after}
         unseen = snapshot.touched.keys() - snapshot.cloud_states.keys()
         component_plan = ComponentPlan(
             component=COMPONENT,
@@ -109,8 +116,9 @@ class Machines(Kind):
             faults=planner.faults,
             waits_after_failure=True,
             unknown=bool(unseen) or any(it.is_unknown for it in planner.prerequisites.values()),
+            before=tuple(sorted(name for name in outlasting if name not in context.views.templates)),
             owns=owns,
-            outputs=_addresses(snapshot),
+            outputs=_addresses(snapshot) | _logins(snapshot),
             items=list(_items(snapshot)),
             warnings=list(planner.warnings),
         )
@@ -133,6 +141,18 @@ def _resource_entries(snapshot: MachinesSnapshot, planner: Planner) -> dict[str,
     return {
         resource_key(cloud, address): it or REMOVED for cloud, own in entries.items() for address, it in own.items()
     }
+
+
+def _logins(snapshot: MachinesSnapshot) -> dict[str, dict[str, Any]]:
+    """A login that a component gives is kept for as long as anything that was made with it."""
+    stored = (kind for kind in snapshot.context.views.revision.outputs if kind.startswith(MACHINES_LOGIN))
+    found: dict[str, Any] = {it: None for it in stored if it.removeprefix(MACHINES_LOGIN) not in snapshot.accounts}
+    for cloud in snapshot.cloud_states:
+        if settings := snapshot.accounts[cloud].settings:
+            found[MACHINES_LOGIN + cloud] = Secret(settings)
+        elif cloud in snapshot.places and MACHINES_LOGIN + cloud in snapshot.context.views.revision.outputs:
+            found[MACHINES_LOGIN + cloud] = None
+    return {kind: {SITE: login} for kind, login in found.items()}
 
 
 def _is_reachable(snapshot: MachinesSnapshot, name: str, machine: Machine) -> bool:
@@ -171,15 +191,15 @@ def _leaving(snapshot: MachinesSnapshot, name: str, machine: Machine) -> Leaving
 def _looks(snapshot: MachinesSnapshot, volatile: bool) -> Iterator[Probe]:
     groups = needing_catalogues(snapshot)
     for cloud, account in snapshot.accounts.items():
-        if snapshot.forgets(cloud):
+        login = snapshot.site_logins.get(cloud)
+        if snapshot.forgets(cloud) or (login and login.awaited):
             continue
         places = snapshot.places.get(cloud, {})
         spare = cloud not in snapshot.touched and all(len(snapshot.groups[name].places) > 1 for name in places)
         pinned = [machine.id for machine in snapshot.machines.values() if machine.cloud == cloud]
         look = controller_call(observing.look)(account=account, pinned=pinned, spare=spare)
-        yield Probe(
-            cloud_key(cloud), "", look, "looking at its servers", volatile=volatile, optional=spare, cloud=cloud
-        )
+        after = login.after if login else ()
+        yield Probe(cloud_key(cloud), "", look, "looking at its servers", after, volatile, optional=spare, cloud=cloud)
         wanted = {name: place for name, place in places.items() if name in groups}
         if wanted and cloud in snapshot.cloud_states and not snapshot.cloud_states[cloud].unknown:
             catalogue = controller_call(observing.catalogue)(
@@ -238,7 +258,9 @@ def _items(snapshot: MachinesSnapshot) -> Iterator[Item]:
             state = _state(snapshot, name, machine, server)
             yield Item(COMPONENT, name, "server", state, ", ".join(notes))
         elif machine and machine.id and machine.cloud not in snapshot.cloud_states:
-            yield Item(COMPONENT, name, "server", "unknown", f"cloud {machine.cloud} does not answer")
+            awaited = snapshot.unbuilt_cloud(machine.cloud)
+            cause = f"is asked only after {awaited}" if awaited else "does not answer"
+            yield Item(COMPONENT, name, "server", "unknown", f"cloud {machine.cloud} {cause}")
         elif name in snapshot.declared:
             yield Item(COMPONENT, name, "server", "vanished" if machine and machine.vanished else "pending")
 

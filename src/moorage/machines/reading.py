@@ -102,7 +102,7 @@ class GroupKeys(PlaceKeys):
     borrowed = HOST_KEYS
 
     cloud = Raw(
-        "A name from clouds.yaml, or a list of clouds",
+        "A name from clouds.yaml or from `resources`, or a list of clouds",
         _CLOUD_SCHEMA | {"items": _CLOUD_SCHEMA},
         required=True,
         example="mycloud",

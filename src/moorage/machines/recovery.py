@@ -1,6 +1,7 @@
 """Finding the site's account in each cloud once the store is lost. The ordinary plan then finds its servers."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -34,9 +35,9 @@ class Candidate(Struct, frozen=True):
         return f"Candidate({self.account.name})"
 
 
-def find(here: Here, place: Place, site: str) -> list[Candidate]:
+def find(here: Here, place: Place, site: str, settings: dict[str, Any]) -> list[Candidate]:
     """The accounts that own a server of a site of this name. Each has a key pair with the site's public key."""
-    cloud = connection(here, Account(place.cloud, place.region, "default", "", ""))
+    cloud = connection(here, Account(place.cloud, place.region, "default", "", "", settings=settings))
     seeds: dict[str, str] = {}
     for server in (it for it in cloud.servers.list() if it.name == f"{site}-{it.metadata.get(HOST)}"):
         owner = marks.owner_of(server.mark)
@@ -66,8 +67,15 @@ def _key(cloud: str) -> str:
 
 
 def probes(context: RecoveryContext) -> Iterator[Probe]:
+    assert context.seen
+    snapshot = MachinesSnapshot(*context.seen)
     for cloud, place in _places(context).items():
-        call = controller_call(find)(place=place, site=site_name(context.views))
+        # The other views have stand-ins for passwords.
+        login = snapshot.site_logins.get(cloud)
+        if login and login.awaited:
+            continue
+        settings = login.settings if login else {}
+        call = controller_call(find)(place=place, site=site_name(context.views), settings=settings)
         yield Probe(_key(cloud), "", call, "looking for the site's servers", cloud=cloud)
 
 
@@ -76,8 +84,9 @@ def recover(context: RecoveryContext, observation: Observation) -> Recovered:
     known = seed_of(context.seen.context.views.revision)
     found = Recovered()
     for cloud in _places(context):
-        if _key(cloud) in observation.errors:
-            what = f"the site's servers in cloud {cloud} ({observation.errors[_key(cloud)]})"
+        if _key(cloud) not in observation.values:
+            cause = observation.errors.get(_key(cloud), "its login has not been found")
+            what = f"the site's servers in cloud {cloud} ({cause})"
             found.missing.append(Unrecovered(what=what, cure="run `moorage recover` again before any `apply`"))
         elif candidate := _chosen(cloud, msgspec.convert(observation.values[_key(cloud)], list[Candidate]), known):
             found.owns[cloud_key(cloud)] = msgspec.to_builtins(candidate.account)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from moorage.base.errors import listing
 from moorage.base.host import Host
-from moorage.base.values import shown
+from moorage.base.values import revealed, shown
 from moorage.engine.disruption import Phase
 from moorage.engine.protocol import Observation, PlanContext, Selection
 from moorage.hosts.keys import key_pair
@@ -19,9 +19,11 @@ from moorage.machines.model import COMPONENT, Group, Network, Place
 from moorage.machines.state import HOST, Account, BootState, Catalogue, CatalogueEntry, CloudState, Machine, Server
 from moorage.machines.templates import groups_of, is_seed_lost, seed_of, user_data_of
 from moorage.resources import supplies
-from moorage.resources.model import MACHINES_OWNER
+from moorage.resources.logins import SiteLogin, login_in
+from moorage.resources.model import MACHINES_LOGIN, MACHINES_OWNER
 from moorage.resources.state import Owned
-from moorage.views.stored import Views
+from moorage.views.model import SITE
+from moorage.views.stored import Views, outputs
 
 T = TypeVar("T")
 _RESOURCE = "resource "
@@ -117,7 +119,29 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
             )
         outdated = {cloud: it for cloud, it in self.touched.items() if self.seed and it.public_key != public}
         rekeyed = {cloud: replace(it, public_key=public, former_key=it.public_key) for cloud, it in outdated.items()}
-        return dict(sorted((new | self.touched | rekeyed).items()))
+        return {cloud: self._with_login(it) for cloud, it in sorted((new | self.touched | rekeyed).items())}
+
+    @cached_property
+    def site_logins(self) -> dict[str, SiteLogin]:
+        """By cloud, for those whose name is that of a component of `resources` which gives their settings."""
+        names = {cloud: it.cloud for cloud, it in self.touched.items()}
+        names |= {cloud: it.cloud for cloud, places in self.places.items() for it in places.values()}
+        return {cloud: login for cloud, name in names.items() if (login := login_in(self.context.views, name))}
+
+    def _with_login(self, account: Account) -> Account:
+        if login := self.site_logins.get(account.key):
+            return replace(account, after=login.outlasting, settings=login.settings)
+        if account.key in self.places:
+            return replace(account, after=())
+        kept = outputs(self.context.views.revision, MACHINES_LOGIN + account.key).get(SITE)
+        return replace(account, settings=revealed(kept) or {})
+
+    def unbuilt_cloud(self, cloud: str) -> str:
+        """What a cloud that the site builds waits for, until it has been asked."""
+        login = self.site_logins.get(cloud)
+        if not login or cloud in self.cloud_states or self.silence(cloud):
+            return ""
+        return login.awaited or listing(login.after, 3)
 
     def forgets(self, cloud: str) -> bool:
         return cloud in self.context.forgotten_clouds
@@ -144,13 +168,18 @@ class MachinesSnapshot(Struct, frozen=True, dict=True):
 
     @cached_property
     def awaited(self) -> dict[str, str]:
-        """By group, what it names that `resources:` is yet to make. Until then, no cloud is asked about the group."""
+        """By group, its cloud or what it names there, if the site is yet to make that. No cloud is asked about it."""
         found = {}
         for name, group in self.groups.items():
             admitted = [("security_groups", it) for it in group.admitted_security_groups]
             views = self.context.views
-            unmade = (it for place in group.places for it in supplies.unmade(views, place.key, place.names + admitted))
-            found[name] = listing(dict.fromkeys(unmade), 3)
+            unbuilt = (self.unbuilt_cloud(place.key) for place in group.places)
+            unmade = (
+                it
+                for place in group.places
+                for it in supplies.unmade(views, place.cloud, place.region, place.names + admitted)
+            )
+            found[name] = next(filter(None, unbuilt), "") or listing(dict.fromkeys(unmade), 3)
         return found
 
     def seen(self, key: str, of: type[T]) -> T | None:

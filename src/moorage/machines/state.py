@@ -1,6 +1,9 @@
 """What was seen in the clouds, and what the ledger remembers."""
 
+from typing import Any
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from moorage.base.host import Host
 from moorage.engine.disruption import Phase
@@ -48,6 +51,17 @@ class Account(Struct, frozen=True, omit_defaults=True):
     """The project and the region that its name led to."""
     former_key: str = ""
     """The public key that was lost with a store, and that its key pair may still have."""
+    after: tuple[str, ...] = ()
+    """In a cloud that the site builds, the components that must stay until all of ours there has gone."""
+    settings: dict[str, Any] = {}
+    """The login to such a cloud. It is kept, encrypted, among the outputs, and never in the ledger."""
+
+    def __repr__(self) -> str:
+        return f"Account({self.key}, {self.name})"
+
+    @property
+    def for_the_ledger(self) -> "Account":
+        return replace(self, settings={})
 
     @property
     def key(self) -> str:

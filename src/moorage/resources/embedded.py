@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from moorage.base.errors import Position
 from moorage.cloud.declared.data import Finding
 from moorage.engine.protocol import ComponentPlan, Observation, PlanContext, Probe, Selection
+from moorage.resources.clouds import Login
 from moorage.resources.model import LOGIN_SETTING, Component, Resource
 from moorage.resources.planning.planner import Planner
 from moorage.resources.planning.quotas import shortages
 from moorage.resources.snapshot import Snapshot
-from moorage.resources.state import Account, Owned, account_key, resource_key
+from moorage.resources.state import Owned, account_key, resource_key
 from moorage.resources.wanted import Wanted
 from moorage.store.table import REMOVED
 
@@ -24,20 +25,22 @@ class Embedded:
     def __init__(
         self,
         component: str,
-        account: Account,
+        login: Login,
         resources: Iterable[Resource],
         owned: Mapping[str, Owned],
         context: PlanContext,
         observation: Observation,
     ) -> None:
         by_address = {it.address: it for it in resources}
-        login = {"cloud": account.cloud, "region": account.region}
+        account = login.account
+        named = {"cloud": account.cloud, "region": account.region}
         at = next((it.at for it in by_address.values()), _NOWHERE)
-        declared = Component(at, component, login, at, by_address, {it.collection: () for it in by_address.values()})
+        declared = Component(at, component, named, at, by_address, {it.collection: () for it in by_address.values()})
         section = {resource_key(component, address): entry for address, entry in owned.items()}
         # The other kind has narrowed the resources already.
         context = replace(context, owned={**section, account_key(component): account}, selection=Selection())
-        self._snapshot = Snapshot({component: Wanted(declared, {LOGIN_SETTING: login})}, context, observation)
+        wanted = {component: Wanted(declared, {LOGIN_SETTING: named})}
+        self._snapshot = Snapshot(wanted, context, observation, {component: login})
         self._tenant = self._snapshot.tenants[component]
 
     def probe(self, *, volatile: bool) -> Probe | None:

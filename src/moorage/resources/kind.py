@@ -15,7 +15,7 @@ from moorage.engine.recovery import Recovered, RecoveryContext
 from moorage.engine.status import KindStatus
 from moorage.hosts.calls import Request, controller_call
 from moorage.resources import checking, site_keys
-from moorage.resources.model import KIND, components_of
+from moorage.resources.model import KIND, MACHINES_LOGIN, components_of
 from moorage.resources.state import Account, accounts_in
 from moorage.resources.templates import template
 from moorage.store.intent import Intent
@@ -111,7 +111,8 @@ class Resources(Kind):
         revision = context.views.revision
         needed = {*components_of(revision.intent), *accounts_in(context.owned)}
         logins = (kind for kind, table in revision.outputs.items() if kind.startswith(LOGIN) and table.get(SITE))
-        spent = {kind: {SITE: None} for kind in logins if kind.removeprefix(LOGIN) not in needed}
+        ours = (kind for kind in logins if not kind.startswith(MACHINES_LOGIN))
+        spent = {kind: {SITE: None} for kind in ours if kind.removeprefix(LOGIN) not in needed}
         return [ComponentPlan(component=kind, outputs={kind: spent[kind]}) for kind in spent]
 
     def status(self, context: PlanContext, observation: Observation, plans: list[ComponentPlan]) -> KindStatus:

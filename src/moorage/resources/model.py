@@ -8,12 +8,14 @@ from msgspec import Struct
 from moorage.base.errors import Position
 from moorage.store.intent import Intent
 from moorage.views.model import privileged_setting
-from moorage.views.stored import output_kind
+from moorage.views.stored import LOGIN, output_kind
 
 KIND = "resources"
 LOGIN_SETTING = privileged_setting("cloud")
 MACHINES_OWNER = "site-"
 """Begins the owner in the marks of all that is made for `machines:`."""
+MACHINES_LOGIN = f"{LOGIN}machines in "
+"""Begins the kind of output in which `machines` keeps a login that it has from a component."""
 
 
 class Resource(Struct, frozen=True, omit_defaults=True):

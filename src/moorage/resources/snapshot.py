@@ -84,6 +84,8 @@ class Tenant:
     def login(self) -> Login | None:
         if self.awaited or self.faults:
             return None
+        if self.name in self._snapshot.logins:
+            return self._snapshot.logins[self.name]
         # Its place in the order of a teardown is no reason to look again.
         account = replace(self.account, after=())
         if not account.has_settings:
@@ -173,8 +175,16 @@ class Tenant:
 
 
 class Snapshot:
-    def __init__(self, wanted: Mapping[str, Wanted], context: PlanContext, observation: Observation) -> None:
+    def __init__(
+        self,
+        wanted: Mapping[str, Wanted],
+        context: PlanContext,
+        observation: Observation,
+        logins: Mapping[str, Login] | None = None,
+    ) -> None:
         self.wanted = wanted
+        self.logins = logins or {}
+        """By component, a login that another kind has worked out."""
         self.context = context
         self.observation = observation
         self.accounts = accounts_in(context.owned)

@@ -14,9 +14,10 @@ from moorage.hosts.keys import key_pair
 from moorage.site import Site
 from tests.ceph.live import eventually
 from tests.crashes.harness import in_a_chain
-from tests.lab.cloud.support import ROOT, connect, disk_image
+from tests.lab.cloud.support import ROOT, connect, disk_image, inventory
 from tests.lab.conftest import lab  # noqa: F401
 from tests.machines.live import CEPH, WEB, glue, site, steps  # noqa: F401
+from tests.support import released_source
 
 # ruff: noqa: F811
 
@@ -135,6 +136,18 @@ def test_a_database_keeps_its_volume_and_address_through_growth_a_resize_and_a_r
     kept = {it["destroys"] for it in refused["steps"] if it["state"] == "blocked"}
     assert (kept, site.servers()) == ({"volume/db-1.data", "address/db-1", "address/web-1"}, {})
     assert [it.id for it in cloud.volumes.list()] == [data.id]
+
+
+def test_machines_that_the_first_release_made_are_taken_as_they_are(site, tmp_path):
+    site.write("site.yaml", web("volumes: [{size: 1}]", "allow: [443]").replace("count: 2", "count: 1"))
+    ours, site.environment = site.environment, site.environment | {"PYTHONPATH": released_source(tmp_path / "old")}
+    # Only that Moorage calls the step so.
+    assert ("cloud:lab-other", "create", "key pair") in steps(site.apply(), "changed")
+    site.environment = ours
+    before = inventory(site.cloud)
+    assert [it for it in site.run("plan")["steps"] if it["host"] != "web-1" or it["task"] != "host key"] == []
+    site.apply()
+    assert (inventory(site.cloud), site.run("plan")["steps"]) == (before, [])
 
 
 def lets_in(server, user, name, folder):

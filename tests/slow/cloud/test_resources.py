@@ -25,7 +25,27 @@ KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIOMqqnkVzrm0SdG6UOoqKLsabgH5C9okWi0dh
 MACHINES = """\
       node: {zone: shop.example, type: A, records: ["{{ hosts['web-1'].addresses.private }}"]}
 machines:
-  web: {cloud: lab-other, image: debian-12, flavor: tiny, network: front, security_groups: [web]}
+  web:
+    {cloud: lab-other, image: debian-12, flavor: tiny, network: front, security_groups: [web],
+     lasting_volumes: {data: {size: 1}}}
+"""
+OWN_PROJECT = """
+site: {name: own}
+components:
+  vault: {settings: {word: {type: string, generate: password}}}
+resources:
+  admin:
+    cloud: lab-admin
+    projects: {tenant: {}}
+    users: {bob: {password: "{{ vault.word }}"}}
+    grants: {bob: {role: member, user: bob, project: tenant}}
+  tenant:
+    after: [admin]
+    cloud:
+      auth: {auth_url: "URL", username: bob, password: "{{ vault.word }}", project_name: tenant,
+             user_domain_id: default, project_domain_id: default}
+machines:
+  guest: {cloud: tenant, image: debian-12, flavor: tiny}
 """
 REST = f"""
 resources:
@@ -289,7 +309,18 @@ def test_machines_wait_for_their_network_and_go_before_it(glue, site, project):
     server = project.servers.get("shop-web-1")
     assert ({it.network for it in server.addresses}, "web" in server.security_groups) == ({"front"}, True)
     assert project.dns_records.list(name="node.shop.example.")[0].records == (server.private_ip,)
-    assert site.apply()["steps"] == []
+    assert (len(server.volume_ids), site.apply()["steps"]) == (1, [])
 
     project.dns_records.delete(project.dns_records.list(name="www.shop.example.")[0])
     assert site.converge() == ["shop.dns_records.www"]
+
+
+def test_a_machine_boots_in_a_project_that_the_same_apply_makes(glue, site, admin):
+    url = next(it.value for it in admin.settings() if it.key == "auth.auth_url")
+    site.write(OWN_PROJECT.replace("URL", url))
+    assert step(site.plan(), "server")["state"] == "deferred"
+    site.converge(timeout=600)
+    (server,) = admin.servers.list(all_projects=True, name="own-guest-1")
+    assert (server.project_id, site.apply()["steps"]) == (admin.projects.get("tenant").id, [])
+    assert {it["state"] for it in site.destroy(allow_destroy=True)["steps"]} == {"changed"}
+    assert (admin.servers.list(all_projects=True, name="own-guest-1"), admin.projects.find("tenant")) == ([], None)

@@ -168,6 +168,7 @@ def updating(
         _volumes(snapshot, name, place, server, lasting),
         _keeping_address(name, server, lasting) if place.lasting_ip else _readdressing(snapshot, name, place, server),
         _labelling(snapshot.declared[name], server),
+        _noting_flavor(place, server),
     ]
     updates = [it for it in found if it]
     # An update that needs a grant gets a step of its own, so that it holds back no other.
@@ -226,6 +227,13 @@ def _labelling(group: Group, server: Server) -> _Update | None:
         notes.append(f"tags {listing(server.tags) or 'none'} -> {listing(group.tags or ()) or 'none'}")
         fields["tags"] = group.tags
     return _Update(", ".join(notes), fields, {}) if fields else None
+
+
+def _noting_flavor(place: Place, server: Server) -> _Update | None:
+    """After a resize by hand, the flavor that was asked for before would still count as met."""
+    if place.flavor_text != server.flavor or server.metadata.get(FLAVOR) in (None, place.flavor_text):
+        return None
+    return _Update(f"its note of the flavor {server.flavor}", {}, {FLAVOR: place.flavor_text})
 
 
 def _keeping_address(name: str, server: Server, lasting: Lasting) -> _Update | None:

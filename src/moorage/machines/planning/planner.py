@@ -78,8 +78,11 @@ class Planner:
     @property
     def warnings(self) -> Iterator[str]:
         snapshot = self._snapshot
-        for cloud in snapshot.accounts.keys() - snapshot.touched.keys() - snapshot.cloud_states.keys():
-            yield snapshot.silence(cloud)
+        for cloud in sorted(snapshot.accounts.keys() - snapshot.cloud_states.keys()):
+            if cloud not in snapshot.touched:
+                yield from filter(None, [snapshot.silence(cloud)])
+            elif awaited := snapshot.unbuilt_cloud(cloud):
+                yield f"the machines in cloud {cloud} can be compared only after {awaited}"
         for name, server in self._built.items():
             if name not in self._causes and (place := snapshot.declared[name].place(snapshot.machines[name].cloud)):
                 yield from changes.warnings(snapshot, name, place, server)
@@ -200,6 +203,7 @@ class Planner:
         snapshot = self._snapshot
         server = self._built[name]
         machine = snapshot.machines[name]
+        yield from self.resizes.confirmation(name, server)
         if self._is_starting(name):
             yield from servers.starting(snapshot, name, machine, server)
         if name in self._stale:

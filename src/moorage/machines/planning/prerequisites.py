@@ -43,7 +43,7 @@ class Prerequisites:
         self._wanted = {it.address: it for it in self._needed(network)}
         login = login_of(snapshot.with_project(cloud))
         self._embedded = Embedded(
-            COMPONENT, login.account, self._wanted.values(), self._in_hand, snapshot.context, snapshot.observation
+            COMPONENT, login, self._wanted.values(), self._in_hand, snapshot.context, snapshot.observation
         )
 
     def _needed(self, network: Network | None) -> Iterator[Resource]:

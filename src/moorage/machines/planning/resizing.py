@@ -87,14 +87,19 @@ class Resizes:
             return replace(machine, resize=Phase.DRAINING)
         return replace(machine, resize=Phase.OUT, ready=False) if clearance.may_act and machine.ready else machine
 
+    def confirmation(self, name: str, server: Server) -> Iterator[Step]:
+        """The end of a resize that was cut off. A host that is to go needs it too, in order to be released."""
+        machine = self._snapshot.machines[name]
+        if machine.resize == Phase.OUT and server.status == "VERIFY_RESIZE" and not server.task:
+            account = self._snapshot.accounts[machine.cloud]
+            confirm = controller_call(acting.confirm_resize)(account=account, server=server.id)
+            yield step(name, _NAME, "confirm", f"its resize to {server.flavor}", confirm, lane=_NAME)
+
     def steps(self, name: str, server: Server) -> Iterator[Step]:
         snapshot = self._snapshot
         machine = snapshot.machines[name]
         account = snapshot.accounts[machine.cloud]
-        if machine.resize == Phase.OUT and server.status == "VERIFY_RESIZE" and not server.task:
-            confirm = controller_call(acting.confirm_resize)(account=account, server=server.id)
-            yield step(name, _NAME, "confirm", f"its resize to {server.flavor}", confirm, lane=_NAME)
-        elif name in self._due and "RESIZE" not in server.status:
+        if name in self._due and "RESIZE" not in server.status:
             flavor = self._due[name].flavor
             place = snapshot.places[machine.cloud][snapshot.declared[name].name]
             resize = controller_call(acting.resize)(
@@ -125,10 +130,12 @@ class Resizes:
         for name, phase in self.phases().items():
             clearance = self._clearance(name)
             server = snapshot.server(name)
-            if not clearance or not server or not snapshot.covers(name) or snapshot.has_failed(name):
+            if not server or not snapshot.covers(name) or snapshot.has_failed(name):
                 continue
             if phase == Phase.OUT and (server.task or server.status in ("RESIZE", "REVERT_RESIZE")):
                 yield f"the cloud to resize {name}"
+            elif not clearance:
+                continue
             elif phase == Phase.RETURNING and clearance.recovering:
                 yield f"{name} to be at work again after its resize ({listing(clearance.awaited)})"
             elif phase == Phase.DRAINING and not clearance.vetoes and clearance.draining:
