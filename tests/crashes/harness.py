@@ -57,13 +57,14 @@ class Outcome(NamedTuple):
     """What the action returned, or the text of its error. None if the controller was killed."""
 
 
-def disturbed(action, fatal=lambda point: False, blow="kill", timeout=900, halting=False):
+def disturbed(action, fatal=lambda point: False, blow="kill", timeout=900, halting=False, reads=False):
     """Run an action, and strike at the first point that is `fatal`. The blow `full` is a helper's ENOSPC.
 
     If `halting`, every helper dies at its next point after that, so that the rest of the run passes no point unstruck.
+    With `reads`, there is a point after each login and each HTTP request that only reads, too.
     """
     with tempfile.TemporaryFile("a+") as log:
-        striker = _Striker(log, fatal, blow, halting)
+        striker = _Striker(log, fatal, blow, halting, reads)
         child = multiprocessing.get_context("fork").Process(target=striker.run, args=[action])
         child.start()
         child.join(timeout)
@@ -78,14 +79,14 @@ def disturbed(action, fatal=lambda point: False, blow="kill", timeout=900, halti
     return Outcome([Point(*it) for kind, it in events if kind == "point"], struck, result)
 
 
-def at_each_point(scenario, wanted=lambda point: True, most=None, blow="kill"):
+def at_each_point(scenario, wanted=lambda point: True, most=None, blow="kill", reads=False):
     """Strike at one point, run again, and compare the end with an undisturbed run's; and so for every point.
 
     `scenario()` is a context manager that sets up anew, and gives an action and a function for the state. That takes
     the `Outcome` of the first run. `most` takes a seeded sample. This gives the points that were struck.
     """
     with scenario() as (action, state):
-        calm = disturbed(action)
+        calm = disturbed(action, reads=reads)
         expected = state(calm)
     points = sorted(filter(wanted, calm.points))
     assert points, "the scenario has no such side effect"
@@ -93,11 +94,12 @@ def at_each_point(scenario, wanted=lambda point: True, most=None, blow="kill"):
     struck = []
     for point in points:
         with scenario() as (action, state):
-            outcome = disturbed(action, point.__eq__, blow)
+            outcome = disturbed(action, point.__eq__, blow, reads=reads)
             struck += filter(None, [outcome.struck])
             again = disturbed(action).result
             assert (found := state(outcome)) == expected, f"after a blow at {point}:\n{found}\n{expected}\n{again}"
     # How often something is polled, and which of two hosts is first, differs between runs.
+    print(f"struck {len(struck)} of {len(points)} points")
     assert len(struck) >= 0.8 * len(points), f"the runs never came to {set(points) - set(struck)}"
     return struck
 
@@ -127,7 +129,8 @@ def plant(monkeypatch, module, old, new):
 class _Striker:
     """All of this happens in the child."""
 
-    def __init__(self, log, fatal, blow, halting):
+    def __init__(self, log, fatal, blow, halting, reads):
+        self._reads = reads
         self._log, self._fatal, self._blow, self._halting = log, fatal, blow, halting
         self._counts, self._lock, self._struck = Counter(), threading.Lock(), False
 
@@ -193,8 +196,9 @@ class _Striker:
 
         def putrequest(link, method, url, *args, **kwargs):
             path = url.partition("?")[0]
-            link.effect = "" if method in ("GET", "HEAD") or path.endswith("/auth/tokens") else f"{method} {path}"
-            if link.effect:
+            is_read = method in ("GET", "HEAD") or path.endswith("/auth/tokens")
+            link.effect = f"{method} {path}" if self._reads or not is_read else ""
+            if not is_read:
                 self._reach(CONTROLLER, "before", "http", "", link.effect)
             return begin(link, method, url, *args, **kwargs)
 
