@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_OBJECTS_AT_THE_START = 150_000
+
 
 @contextmanager
 def uncollected() -> Iterator[None]:
@@ -16,3 +18,15 @@ def uncollected() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
+
+
+def collect_late() -> None:
+    """Put off a process's first collection. What its imports make stays alive, and would be searched three times."""
+    usual = gc.get_threshold()
+
+    def restore(phase: str, info: object) -> None:
+        gc.set_threshold(*usual)
+        gc.callbacks.remove(restore)
+
+    gc.set_threshold(_OBJECTS_AT_THE_START)
+    gc.callbacks.append(restore)

@@ -7,6 +7,7 @@ import signal
 import sys
 
 from moorage.base.errors import InputError, MoorageError
+from moorage.base.memory import collect_late
 from moorage.cli import lookups
 from moorage.cli.output import say
 
@@ -63,6 +64,7 @@ def _run() -> None:
 def main() -> None:
     # Python would search all its objects for cycles as it ends, which takes a twelfth of a short command.
     atexit.register(gc.freeze)
+    collect_late()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
     try:

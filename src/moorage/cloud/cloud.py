@@ -1,9 +1,10 @@
 """One region of one cloud."""
 
-import pkgutil
+import importlib
 import warnings
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self
 
 from moorage.base.errors import refusal
 from moorage.cloud.connection.wire import Reply
@@ -13,17 +14,39 @@ from moorage.cloud.errors import CloudWarning
 from moorage.cloud.registry import REGISTRY
 from moorage.cloud.settings.config import Setting
 from moorage.cloud.settings.services import official, parse_version, version_headers
-from moorage.cloud.sweep import Orphan, Sweep
 
-COLLECTIONS: Mapping[str, type[Readable[Any]]] = {
-    name: pkgutil.resolve_name(f"moorage.cloud.{each.module}:{each.collection}") for name, each in REGISTRY.items()
-}
+if TYPE_CHECKING:
+    from moorage.cloud.sweep import Orphan
+
+
+class _Collections(Mapping[str, type[Readable[Any]]]):
+    """The class of each collection, by name. Each is imported when it is first asked for, since most runs need few."""
+
+    def __getitem__(self, name: str) -> type[Readable[Any]]:
+        return _imported(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in REGISTRY
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(REGISTRY)
+
+    def __len__(self) -> int:
+        return len(REGISTRY)
+
+
+@cache
+def _imported(name: str) -> type[Readable[Any]]:
+    each = REGISTRY[name]
+    collection: type[Readable[Any]] = getattr(importlib.import_module(f"moorage.cloud.{each.module}"), each.collection)
+    return collection
+
+
+COLLECTIONS = _Collections()
 
 
 class Cloud(BaseCloud):
     """Made by `connect`. Any number of threads may share one."""
-
-    _registered = COLLECTIONS
 
     def __repr__(self) -> str:
         return f"<cloud {self.name}{f', region {self.region}' if self.region else ''}>"
@@ -47,8 +70,10 @@ class Cloud(BaseCloud):
         """Every setting in force, and where it came from."""
         return self._transport.config.settings()
 
-    def sweep(self, *, grace: float = 3600, dry_run: bool = False, timeout: float | None = None) -> list[Orphan]:
+    def sweep(self, *, grace: float = 3600, dry_run: bool = False, timeout: float | None = None) -> "list[Orphan]":
         """Remove this owner's orphans that have been idle for `grace` seconds, and return them."""
+        from moorage.cloud.sweep import Sweep
+
         if not grace >= 0:
             raise refusal(f"a period of grace cannot be {grace}", "give a number of seconds, zero or more")
         with self._transport.bounded(timeout):
@@ -91,12 +116,12 @@ class Cloud(BaseCloud):
 class _CollectionAttribute:
     """An attribute such as `cloud.servers`. Type checkers learn these from exported.pyi."""
 
-    def __init__(self, collection: type[Readable[Any]]) -> None:
-        self._collection = collection
+    def __init__(self, name: str) -> None:
+        self._name = name
 
     def __get__(self, cloud: Cloud | None, owner: type) -> object:
-        return self if cloud is None else cloud._of(self._collection)
+        return self if cloud is None else cloud._of(_imported(self._name))
 
 
-for _name, _collection in COLLECTIONS.items():
-    setattr(Cloud, _name, _CollectionAttribute(_collection))
+for _name in REGISTRY:
+    setattr(Cloud, _name, _CollectionAttribute(_name))

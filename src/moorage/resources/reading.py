@@ -9,7 +9,7 @@ from moorage.base.errors import InputError, Position, suggest
 from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.scalars import Plain, is_emptied, is_null
 from moorage.cloud.core.resource_api import a
-from moorage.cloud.declared.shapes import Shape, declarable, shape_of
+from moorage.cloud.declared.shapes import Shape, is_declarable, shape_of
 from moorage.cloud.registry import REGISTRY
 from moorage.engine.kind import SiteFiles
 from moorage.resources import links
@@ -91,7 +91,7 @@ def _cloud(component: ResourcesKeys) -> Any:
 def _resources(layers: list[ResourcesKeys]) -> dict[str, Resource]:
     found: dict[str, Resource] = {}
     for layer, collection in ((each, key) for each in layers for key in each.data if key in REGISTRY):
-        if collection not in declarable():
+        if not is_declarable(collection):
             layer.fault(collection, f"{collection} cannot be made, and so cannot be declared", "remove them")
             continue
         shape = shape_of(collection)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from moorage.cloud import marks
 from moorage.cloud.connection.cache import Cache
@@ -17,8 +17,6 @@ T = TypeVar("T")
 class BaseCloud:
     """What the collections of one cloud share: its connection, its owner, its caches, and each other."""
 
-    _registered: ClassVar[Mapping[str, Any]]
-    """The class of each collection, by the name of its attribute. `Cloud` sets this."""
     _kept_json: dict[tuple[type, str], dict[str, Any]] | None = None
     """If it is set, the JSON that each record was last read from is kept here, by the record's class and id."""
 

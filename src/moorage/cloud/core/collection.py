@@ -19,6 +19,7 @@ from moorage.cloud.core.records import Change, FrozenMap, R, Raw, Record, Result
 from moorage.cloud.core.resource_api import Fields, a, merged, pointer, segment
 from moorage.cloud.core.waiting import Waitable
 from moorage.cloud.errors import Ambiguous, CloudError, Conflict, Forbidden, NotFound, Rejected, Unavailable
+from moorage.cloud.registry import REGISTRY
 
 T = TypeVar("T")
 Diff = Mapping[str, Change]
@@ -422,7 +423,7 @@ class Collection(Waitable[R]):
 
 def collection_of(cloud: BaseCloud, record: type[R]) -> Collection[R]:
     """The collection of such records, for a module that cannot import its class because that class imports it."""
-    name = next(name for name, each in cloud._registered.items() if each._declared.record is record)
+    name = next(name for name, each in REGISTRY.items() if each.exports.split()[0] == record.__name__)
     collection: Collection[R] = getattr(cloud, name)
     return collection
 

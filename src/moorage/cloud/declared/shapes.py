@@ -105,7 +105,11 @@ class Shape:
 
 
 def declarable() -> list[str]:
-    return [name for name, each in COLLECTIONS.items() if hasattr(each, "ensure")]
+    return list(filter(is_declarable, COLLECTIONS))
+
+
+def is_declarable(collection: str) -> bool:
+    return hasattr(COLLECTIONS[collection], "ensure")
 
 
 @cache
