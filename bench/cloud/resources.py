@@ -21,6 +21,11 @@ from lab.cloudlab.fakes import FaultProxy
 from lab.cloudlab.tenant import FakeTenant
 
 PROVIDER = "terraform-provider-openstack"
+LIBRARIES = (
+    "import gc, os; gc.disable(); "
+    "import click, keystoneauth1.identity, keystoneauth1.loading, keystoneauth1.session, msgspec, yaml; os._exit(0)"
+)
+"""What a run costs before any of Moorage's own code."""
 
 
 class Figures(NamedTuple):
@@ -133,14 +138,16 @@ def tofu(folder):
         row(title, "Time", f"{mine.seconds:.1f} s", f"{other.seconds:.1f} s", f"{mine.seconds / other.seconds:.2f}")
         row(title, "CPU", f"{mine.cpu:.2f} s", f"{other.cpu:.2f} s", f"{mine.cpu / other.cpu:.2f}")
         row(title, "Requests", mine.requests, other.requests, f"{mine.requests / other.requests:.2f}")
+    floor = median([run(sys.executable, "-c", LIBRARIES)[1].seconds for _ in range(5)])
+    row("Importing the libraries alone", "CPU", f"{floor:.2f} s", "", f"{floor / theirs[1].cpu:.2f}")
     report([Target("An unchanged run's CPU, as a share of OpenTofu's", ours[1].cpu / theirs[1].cpu, at_most=0.2)])
 
 
 def applied(counter, apply, unchanged, destroy):
-    """The figures of the first run, and the medians of three unchanged ones."""
+    """The figures of the first run, and the medians of five unchanged ones."""
     try:
         first = measured(counter, *apply)
-        return first, median([measured(counter, *apply, expected=unchanged) for _ in range(3)])
+        return first, median([measured(counter, *apply, expected=unchanged) for _ in range(5)])
     finally:
         run(*destroy)
 
