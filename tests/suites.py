@@ -82,7 +82,7 @@ SUITES = {
     ),
     "openstack-hosts": Suite("The same cloud's hosts come, go, reboot and lose power", slow("openstack/hosts")),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
-    "resource-crashes": Suite("A crash at each request of a tenant, against a fake", slow("resource_crashes")),
+    "resource-crashes": Suite("A crash at each request of a tenant, against a fake", slow("resource_crashes"), 12),
     "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
     "kernel-tasks": Suite("sysctl, nftables and a disk's mount through a boot, under QEMU", slow("kernel_tasks")),
     "limits": Suite(
