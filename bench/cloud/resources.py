@@ -1,7 +1,7 @@
 """What `resources:` costs. See docs/performance.md.
 
-`requests` counts those of an unchanged plan at a fake cloud. `tofu` needs `lab/cloud up`, and conda-forge's packages
-opentofu and terraform-provider-openstack. It removes what it makes in the lab.
+`requests` counts those of an unchanged plan at a fake cloud, and with conda-forge's packages opentofu and
+terraform-provider-openstack compares its CPU. `tofu` needs those and `lab/cloud up`. It removes what it makes there.
 """
 
 import argparse
@@ -16,11 +16,12 @@ from typing import NamedTuple
 
 import yaml
 
-from bench.measure import MOORAGE, ROOT, Target, median, report, row, run, table
+from bench.measure import MOORAGE, ROOT, Target, in_turns, median, report, row, run, table
 from lab.cloudlab.fakes import FaultProxy
 from lab.cloudlab.tenant import FakeTenant
 
 PROVIDER = "terraform-provider-openstack"
+SHARE = "An unchanged run's CPU, as a share of OpenTofu's"
 LIBRARIES = (
     "import gc, os; gc.disable(); "
     "import click, keystoneauth1.identity, keystoneauth1.loading, keystoneauth1.session, msgspec, yaml; os._exit(0)"
@@ -104,6 +105,50 @@ def requests(folder):
             row(5 * groups, plan.requests, f"{plan.cpu:.2f} s")
             counts.append(plan.requests)
     report([Target("Requests that more resources add", counts[1] - counts[0], at_most=0)])
+    if peer := tofu_in(folder):
+        unchanged_beside(peer, folder)
+
+
+class TofusTenant(FakeTenant):
+    """The fake, with what the provider needs beyond what Moorage does."""
+
+    def __init__(self):
+        super().__init__()
+        self.catalog["volumev3"] = self.catalog["block-storage"]
+
+    def add(self, path, **given):
+        raw = super().add(path, **given)
+        if path == "volumes":
+            raw["created_at"] = raw["created_at"].replace("Z", ".000000")
+        elif path == "subnets":
+            raw["gateway_ip"] = raw["cidr"].replace("0/24", "1")
+        return raw
+
+    def answer(self, request):
+        response = super().answer(request)
+        is_accepted = request.method == "POST" and request.path.endswith("/volumes")
+        return response._replace(status=202) if is_accepted else response
+
+
+def unchanged_beside(peer, folder):
+    """A client's CPU hardly depends on who answers, so here the two can take turns."""
+    (folder := folder / "turns").mkdir()
+    with FakeTenant() as ours, TofusTenant() as theirs:
+        use_clouds(folder, {"clouds": {"ours": {"auth": ours.auth}, "lab-other": {"auth": theirs.auth}}})
+        moorage = *site_with(folder, "ours", 10), "apply", "--yes"
+        apply = *peer, "apply", "-auto-approve", "-no-color"
+        run(*moorage)
+        run(*apply)
+        works = {
+            "OpenTofu": lambda: measured(theirs, *apply, expected="0 added, 0 changed").cpu,
+            "Moorage": lambda: measured(ours, *moorage, expected=" 0 changed").cpu,
+            "Importing Moorage's libraries alone": lambda: run(sys.executable, "-c", LIBRARIES)[1].seconds,
+        }
+        cpu = in_turns(works, 9)
+    table("An unchanged run of 50 resources", "CPU", "Share of OpenTofu's")
+    for title, seconds in cpu.items():
+        row(title, f"{seconds:.2f} s", f"{seconds / cpu['OpenTofu']:.2f}")
+    report([Target(SHARE, cpu["Moorage"] / cpu["OpenTofu"], at_most=0.2)])
 
 
 def provider():
@@ -113,21 +158,27 @@ def provider():
     return found[-1].parent if found else None
 
 
-def tofu(folder):
+def tofu_in(folder):
+    """The command for 50 resources in the cloud `lab-other`, or None if the peer is not installed."""
     if not provider():
         print(f"\nThis part needs conda-forge's opentofu and {PROVIDER}, with `tofu` on the PATH. It was left out.")
-        return
+        return None
     overrides = f'dev_overrides {{ "{PROVIDER}/openstack" = "{provider()}" }}'
     (folder / "tofurc").write_text(f"provider_installation {{\n{overrides}\n}}\n")
     os.environ |= {"TF_CLI_CONFIG_FILE": f"{folder}/tofurc", "CHECKPOINT_DISABLE": "1"}
     (folder / "tofu").mkdir()
     (folder / "tofu/main.tf.json").write_text(json.dumps(for_tofu(tenant(10))))
+    return "tofu", f"-chdir={folder}/tofu"
+
+
+def tofu(folder):
+    if not (peer := tofu_in(folder)):
+        return
     clouds = yaml.safe_load((ROOT / ".lab/clouds.yaml").read_text())
     with FaultProxy() as counter:
         clouds["clouds"]["lab-other"]["auth"]["auth_url"] = counter.auth_url
         use_clouds(folder, clouds)
         moorage = site_with(folder, "lab-other", 10)
-        peer = "tofu", f"-chdir={folder}/tofu"
         ours = applied(
             counter, (*moorage, "apply", "--yes"), " 0 changed", (*moorage, "destroy", "--yes", "--allow-destroy")
         )
@@ -138,9 +189,7 @@ def tofu(folder):
         row(title, "Time", f"{mine.seconds:.1f} s", f"{other.seconds:.1f} s", f"{mine.seconds / other.seconds:.2f}")
         row(title, "CPU", f"{mine.cpu:.2f} s", f"{other.cpu:.2f} s", f"{mine.cpu / other.cpu:.2f}")
         row(title, "Requests", mine.requests, other.requests, f"{mine.requests / other.requests:.2f}")
-    floor = median([run(sys.executable, "-c", LIBRARIES)[1].seconds for _ in range(5)])
-    row("Importing the libraries alone", "CPU", f"{floor:.2f} s", "", f"{floor / theirs[1].cpu:.2f}")
-    report([Target("An unchanged run's CPU, as a share of OpenTofu's", ours[1].cpu / theirs[1].cpu, at_most=0.2)])
+    report([Target(SHARE, ours[1].cpu / theirs[1].cpu, at_most=0.2)])
 
 
 def applied(counter, apply, unchanged, destroy):
