@@ -55,7 +55,7 @@ def is_stored(box, private_key):
 
 @pytest.fixture
 def world(monkeypatch, tmp_path):
-    monkeypatch.setattr(WithTasks, "facts_gather", lambda self, name: FACTS[name])
+    monkeypatch.setattr(WithTasks, "facts_gather", lambda self, name: FACTS[name] | {"clock": {"time": 0}})
     return WithTasks(monkeypatch, tmp_path)
 
 
