@@ -78,7 +78,7 @@ SUITES = {
     "library-clusters": Suite("MariaDB and RabbitMQ on three hosts, through power cuts", slow("library_data/clusters")),
     "library-web": Suite("HAProxy, keepalived, nginx and chrony, on Debian 12, 13 and 14", slow("library_web"), 8),
     "openstack": Suite(
-        "A cloud of three control hosts, built with kills; options, keys and passwords", slow("openstack/changes")
+        "A cloud of three control hosts, built with kills; options, keys and passwords", slow("openstack/changes"), 19
     ),
     "openstack-hosts": Suite("The same cloud's hosts come, go, reboot and lose power", slow("openstack/hosts")),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
