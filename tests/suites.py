@@ -40,14 +40,14 @@ SUITES = {
     "console-daemons": Suite(
         "Stops, maintenance and erasures in a browser, with failing steps and dead hosts",
         slow("console_procedures"),
-        None,
+        9,
         ("-k", "stop_and_start or maintenance or erasure"),
     ),
     "console-osds": Suite(
-        "The same for replacing a disk, a drain, and an upgrade from Ceph 16 to 18",
-        slow("console_procedures"),
-        None,
-        ("-k", "replacement or drain or upgrade"),
+        "The same for replacing a disk, and a drain", slow("console_procedures"), 7, ("-k", "replacement or drain")
+    ),
+    "console-upgrade": Suite(
+        "The same for an upgrade from Ceph 16 to 18", slow("console_procedures"), None, ("-k", "upgrade")
     ),
     "ceph-settings": Suite(
         "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 6
