@@ -69,6 +69,14 @@ def test_a_list_of_rules_is_all_of_them(task, tenant):
     assert [rule["direction"] for rule in group["security_group_rules"]] == ["ingress"]
 
 
+def test_a_delete_shows_the_parts_that_go_and_nothing_after(task):
+    task("network", name="web")
+    task("subnet", name="inner", network="web", cidr="10.0.0.0/24")
+    preview = task("network", name="web", state="absent", check_mode=True)["diff"]
+    assert (preview["before"]["subnets"], preview["after"]) == (["inner"], {})
+    assert task("network", name="web", state="absent")["diff"]["after"] == {}
+
+
 def test_a_lost_reply_makes_no_second_resource_and_an_update_keeps_its_mark(task, tenant):
     tenant.inject("POST", "/networks", after_effect(None))
     where = {"service": "network", "type": "network"}

@@ -27,6 +27,7 @@ def test_a_routers_own_address_and_a_ports_options(user, cloud):
 
     refused, writes = user.attempt("router", name=NAME, interfaces=[{"subnet": NAME, "portip": "10.86.0.9"}])
     assert ("is used by device other" in refused["msg"], writes) == (True, [])
+    user.removes("router", name=NAME)
 
 
 def test_an_administrator_sees_other_projects_and_deletes_none_by_name(user, root, cloud):
@@ -193,7 +194,15 @@ def test_nodes_in_detail(root, offered):
     held = root.changes("baremetal_node_action", name=NAME, state="maintenance", maintenance_reason="fans")["node"]
     assert (held["is_maintenance"], held["maintenance_reason"]) == (True, "fans")
 
-    template = {"name": "CUSTOM_MOORAGE_TEST"}
+
+def test_deploy_templates(root, admin, offered):
+    offered("baremetal")
+    # Ironic keeps them for the system, and not for any project.
+    root("identity_user", name=NAME, password="first-pw")
+    root("role_assignment", role="admin", user=NAME, system="all")
+    (url,) = (setting.value for setting in admin.settings() if setting.key == "auth.auth_url")
+    login = {"auth_url": url, "username": NAME, "password": "first-pw", "user_domain_id": "default"}
+    template = {"name": "CUSTOM_MOORAGE_TEST", "cloud": None, "auth": login | {"system_scope": "all"}}
     for priority in (10, 20):
         steps = [{"interface": "bios", "step": "factory_reset", "args": {}, "priority": priority}]
         assert root.changes("baremetal_deploy_template", **template, steps=steps)["template"]["steps"] == steps

@@ -540,6 +540,9 @@ def _diff(results: list[Result]) -> Data:
     for result in results:
         if result.action == "deleted":
             before |= {name: value for name, value in plain(result.resource).items() if value and name not in before}
+            # A dry run also lists the parts that go with it.
+            before |= {name: plain(change.old) for name, change in result.diff.items()}
+            continue
         for name, (old, new) in result.diff.items():
             if result.action != "created":
                 before.setdefault(name, plain(old))

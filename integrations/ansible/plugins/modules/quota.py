@@ -152,7 +152,8 @@ class QuotaModule(Task):
         return self.native.request(service.type, method, path.format(self._project), json=body, version=version).json()
 
     def _read(self, service: _Service, path: str) -> Data:
-        return {name: limit for name, limit in self._send(service, "GET", path)[service.key].items() if name != "id"}
+        sent = self._send(service, "GET", path)[service.key]
+        return {name: limit for name, limit in sent.items() if name not in ("id", "project_id", "tenant_id")}
 
     def _write(self, service: _Service, changes: Data) -> None:
         if self.absent:
@@ -163,7 +164,8 @@ class QuotaModule(Task):
     def _shown(self, service: _Service, limits: Data) -> Data:
         options = {name: option for option, name in service.names.items()}
         blank = dict.fromkeys((*service.names, *service.others.split()))
-        return {**blank, "id": self._project, **{options.get(name, name): limit for name, limit in limits.items()}}
+        project = {key: self._project for key in ("id", "project_id", "tenant_id") if key in ("id", *blank)}
+        return {**blank, **project, **{options.get(name, name): limit for name, limit in limits.items()}}
 
 
 if __name__ == "__main__":
