@@ -154,3 +154,19 @@ def test_each_declaration_names_what_exists(collection):
     assert given <= shape.fields
     assert {*api.guarded, *api.quotas.values()} - {""} <= set(api.record.__struct_fields__)
     assert "id" in shape.shown
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("{protocol: tcp, port_range_min: 443}", "'port_range_min' cannot be given"),
+        ("{protocol: tcp, port: 70000}", "is not a range of ports"),
+        ("{protocol: tcp, direction: in}", "'direction' is not valid"),
+        ("{remote_cidr: banana}", "'remote_cidr' is not valid"),
+        ("{remote_cidr: 10.9.0.0/24, remote_group: web}", "both remote_cidr and remote_group"),
+    ],
+)
+def test_check_refuses_a_bad_rule_in_a_group(box, rule, words):
+    box.write(f"resources:\n  shop:\n    cloud: any\n    security_groups: {{web: {{rules: [{rule}]}}}}")
+    (fault,) = box.faults()
+    assert fault.startswith("site.yaml:4: ") and words in fault

@@ -28,7 +28,10 @@ def of_links(views: Views, components: Mapping[str, Component]) -> Iterator[Faul
             whole = f"{component.name}.{path.collection}"
             fields = component.shown[path.collection]
             if address_of(path.collection, path.key) not in component.resources:
-                yield Fault(at, f"{whole} has no '{path.key}'", suggest(path.key, component.keys_in(path.collection)))
+                keys = component.keys_in(path.collection)
+                cut = next((key for key in keys if key.startswith(f"{path.key}-")), "")
+                cure = f"in a link, - is a minus, so write {whole}['{cut}']" if cut else suggest(path.key, keys)
+                yield Fault(at, f"{whole} has no '{path.key}'", cure)
             elif path.field and path.field not in fields:
                 yield Fault(at, f"{whole}.{path.key} has no field '{path.field}'", suggest(path.field, fields))
     for component in components.values():

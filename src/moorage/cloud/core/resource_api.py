@@ -99,6 +99,8 @@ class ResourceApi(Generic[R]):
     guarded: Mapping[str, Literal["any", "all"]] = field(default_factory=dict)
     # Like `refs`, for the arguments that the collection looks up by itself. A dot leads into a list's mappings.
     named: Mapping[str, str] = field(default_factory=dict)
+    # Inputs that can be judged without a cloud, each with the function that refuses a bad one.
+    checks: Mapping[str, Callable[[Any], None]] = field(default_factory=dict)
     # The collection whose resource begins this one's name, before a slash.
     inside: str = ""
     # Inputs that may be the path of a file.

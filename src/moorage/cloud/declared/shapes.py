@@ -61,6 +61,8 @@ class Shape:
         elif field not in self.files or not isinstance(value, str):
             self._check_parts(field, value)
             self.api.typed({field: value}, self.api.settable)
+            if field in self.api.checks:
+                self.api.checks[field](value)
 
     def _check_parts(self, field: str, value: Any) -> None:
         """A converter passes over unknown keys, since clouds send many."""

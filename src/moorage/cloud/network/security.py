@@ -98,6 +98,20 @@ def _check_given(fields: Mapping[str, Any]) -> None:
         raise refusal("a rule with no protocol and no remote admits everything", "give one, or protocol any to mean it")
 
 
+def _whole(wanted: Fields) -> Fields:
+    """A rule's typed fields, with all that they mean."""
+    if "port" in wanted:
+        low, high = wanted.pop("port")
+        is_icmp = "icmp" in canonical({"protocol": wanted.get("protocol")})["protocol"]
+        wanted |= {"port_min": low, "port_max": None if is_icmp else high}
+    try:
+        wanted |= canonical(wanted)
+    except ValueError as error:
+        raise refusal("the rule's 'remote_cidr' is not valid", f"give {error}") from None
+    _check(wanted)
+    return wanted
+
+
 def _as_given(rule: Rule) -> Fields:
     return {"protocol": "any"} | {name: value for name in _MEANING if (value := getattr(rule, name)) != ""}
 
@@ -165,15 +179,7 @@ class Rules(Collection[Rule]):
     def _wanted(self, name: str | None, fields: Mapping[str, Any]) -> Fields:
         wanted = super()._wanted(name, fields)
         _check_given(fields)
-        if "port" in wanted:
-            low, high = wanted.pop("port")
-            is_icmp = "icmp" in canonical({"protocol": wanted.get("protocol")})["protocol"]
-            wanted |= {"port_min": low, "port_max": None if is_icmp else high}
-        try:
-            wanted |= canonical(wanted)
-        except ValueError as error:
-            raise refusal("the rule's 'remote_cidr' is not valid", f"give {error}") from None
-        _check(wanted)
+        wanted = _whole(wanted)
         if self._api is self._through_nova and (wanted["direction"] == "egress" or not wanted["protocol"]):
             raise self._transport.not_offered("egress rules, or rules for every protocol: nova has none")
         return wanted
@@ -221,6 +227,16 @@ class Rules(Collection[Rule]):
         }
 
 
+def _check_listed(rules: Any) -> None:
+    """A group's rules, as far as they can be judged without looking their remote groups up."""
+    api = Rules._declared
+    for rule in several(rules):
+        given = {"remote_group_id" if name == "remote_group" else name: value for name, value in rule.items()}
+        typed = api.typed(given, api.settable)
+        _check_given({**rule, "security_group": "itself"})
+        _whole(typed)
+
+
 class SecurityGroups(Collection[SecurityGroup]):
     """`rules` are all of its ingress rules, and all of its egress ones if any is listed. They may name the group."""
 
@@ -234,6 +250,7 @@ class SecurityGroups(Collection[SecurityGroup]):
         later="rules",
         holds="nothing",
         guarded={"rules": "any"},
+        checks={"rules": _check_listed},
         named={"rules.remote_group": "security_groups"},
         quotas={"network.security_group_rule": "rules"},
     )
