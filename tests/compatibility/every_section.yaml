@@ -51,6 +51,7 @@ machines:
     flavor: {ram: 1}
     network: {cidr: 192.0.2.0/24}
     volumes: [{size: 1}]
+    lasting_volumes: {name: {size: 1}}
     allow: [{port: 1}]
     user_data: {translator: x}
 ceph:
