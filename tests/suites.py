@@ -47,7 +47,7 @@ SUITES = {
         "The same for replacing a disk, and a drain", slow("console_procedures"), 7, ("-k", "replacement or drain")
     ),
     "console-upgrade": Suite(
-        "The same for an upgrade from Ceph 16 to 18", slow("console_procedures"), None, ("-k", "upgrade")
+        "The same for an upgrade from Ceph 16 to 18", slow("console_procedures"), 4, ("-k", "upgrade")
     ),
     "ceph-settings": Suite(
         "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 6
