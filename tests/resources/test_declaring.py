@@ -170,3 +170,8 @@ def test_check_refuses_a_bad_rule_in_a_group(box, rule, words):
     box.write(f"resources:\n  shop:\n    cloud: any\n    security_groups: {{web: {{rules: [{rule}]}}}}")
     (fault,) = box.faults()
     assert fault.startswith("site.yaml:4: ") and words in fault
+
+
+def test_check_refuses_a_subnet_without_a_prefix_length(box):
+    box.write("resources: {shop: {cloud: any, subnets: {a: {network: a, cidr: 10.9.1.0}}}}")
+    assert "with its prefix length" in box.faults()[0]

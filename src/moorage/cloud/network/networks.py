@@ -174,6 +174,13 @@ class Networks(Collection[Network]):
         super()._request_removal(record)
 
 
+def _range(value: str) -> str:
+    """A bare address would be a subnet of that address alone."""
+    if "/" not in value:
+        raise ValueError("a network with its prefix length, such as 192.0.2.0/24")
+    return cidr(value)
+
+
 class Subnets(Collection[Subnet]):
     """A new one needs a `cidr`, or a `subnet_pool` that chooses one of `prefix_length`."""
 
@@ -192,7 +199,7 @@ class Subnets(Collection[Subnet]):
         derived={"prefix_length": lambda raw: (raw.get("cidr") or "").partition("/")[2] or None},
         refs={"network": "networks", "subnet_pool": "subnet_pools", "segment": "network_segments"},
         canonical={
-            "cidr": cidr,
+            "cidr": _range,
             "gateway_ip": ip,
             # Unlike other lists, this one's order matters.
             "dns_servers": lambda servers: tuple(map(ip, servers)),
