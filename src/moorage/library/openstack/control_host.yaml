@@ -24,7 +24,7 @@ tasks:
           sleep 0.3
           holder=$(ip neighbour show to "$address" dev "$interface" | sed -n 's/.*lladdr \([^ ]*\).*/\1/p')
           case $ours in *"$holder"*) exit ;; esac
-          echo "$address is in use, by $holder"
+          echo "the virtual address is in use, by $holder"
           exit 1
         - sh
         - "{{ virtual_address }}"
