@@ -13,9 +13,9 @@ REPOSITORY = "openstack"
 PACKAGES = (
     *("keystone", "glance-api", "placement-api", "cinder-api", "cinder-scheduler", "cinder-volume"),
     *("nova-api", "nova-conductor", "nova-scheduler", "nova-consoleproxy", "nova-compute-kvm"),
-    *("neutron-api", "neutron-rpc-server", "neutron-periodic-workers", "neutron-ovn-maintenance-worker"),
+    *("neutron-api", "neutron-periodic-workers", "neutron-ovn-maintenance-worker"),
     *("neutron-ovn-metadata-agent", "ovn-central", "ovn-host", "openvswitch-switch"),
-    *("python3-pymysql", "python3-pymemcache", "python3-memcache", "python3-rbd", "xorriso", "ethtool"),
+    *("python3-pymysql", "python3-memcache", "python3-rbd", "xorriso"),
     *("mariadb-server", "mariadb-backup", "rabbitmq-server", "memcached", "haproxy", "keepalived"),
     *("socat", "curl", "iputils-arping", "iputils-ping"),
 )

@@ -1,6 +1,5 @@
 """Warning of a host's label that was probably meant to place something on it."""
 
-import difflib
 import string
 from collections.abc import Mapping
 
@@ -18,6 +17,8 @@ def warn_of_near_labels(kinds: Mapping[str, Declared], faults: Faults) -> None:
     known = {*placing, *(kinds[LABEL].entries if LABEL in kinds else ())}
     bearers = {label: name for name, host in kinds["host"].entries.items() for label in host.labels}
     for label in sorted(bearers.keys() - known):
+        import difflib
+
         host = bearers[label]
         lacking = placing.difference(kinds["host"].entries[host].labels, [label.rstrip(string.digits + "-_")])
         for near in difflib.get_close_matches(label, sorted(lacking), 1, _ALIKE):
