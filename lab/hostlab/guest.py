@@ -9,6 +9,7 @@ from .layout import CACHE, CLIENT_KEY, DISK_SIZE, GIB, PUBLISHED, STATE, Loop
 from .system import LabError, attempt, run, say, tail, wait_for, write_files
 
 NAME, PORT = "guest", 22213
+SHARED = "guest-shared"
 BUILT, FOLDER = CACHE.with_name("guest"), STATE / NAME
 PACKAGES = (
     *rootfs.PACKAGES,
@@ -33,9 +34,24 @@ set -e
 mount -t proc proc /proc
 mktirfs -o /boot/early.img -m no -M no --include-modules=virtio_pci,virtio_blk,ext4 "$1"
 systemctl enable systemd-networkd
+# The manager may not write there, and would compile its modules at each start.
+python3 -m compileall -qq /usr/share/ceph/mgr
+# Each generator runs whenever a unit is enabled.
+mkdir -p /etc/systemd/system-generators
+for name in $(ls /lib/systemd/system-generators | grep -v fstab); do
+  ln -s /dev/null /etc/systemd/system-generators/$name
+done
 """
-_KERNEL_OPTIONS = "root=/dev/vda rw console=ttyS0 mitigations=off init_on_alloc=0 audit=0 apparmor=0"
-_MASKED = (*rootfs.IDLE_UNITS, "smartmontools.service", "nvmf-autoconnect.service", "e2scrub_reap.service")
+_KERNEL_OPTIONS = (
+    "root=/dev/vda rw console=ttyS0 8250.nr_uarts=1 mitigations=off init_on_alloc=0 audit=0 apparmor=0 norandmaps"
+)
+_MASKED = (
+    *rootfs.IDLE_UNITS,
+    *("smartmontools.service", "nvmf-autoconnect.service", "nvmefc-boot-connections.service"),
+    *("e2scrub_reap.service", "e2scrub_all.timer", "xfs_healer_start.service", "xfs_scrub_all.timer", "fstrim.timer"),
+    *("getty.target", "systemd-logind.service", "modprobe@drm.service", "modprobe@efi_pstore.service"),
+    *("ldconfig.service", "systemd-hwdb-update.service", "systemd-journal-catalog-update.service"),
+)
 
 PLAIN = ("disk0", "disk1", "disk2", "disk3", "disk4")
 """Virtio disks with these serial numbers, which the guest calls vdb to vdf."""
@@ -97,9 +113,11 @@ def start(system: str) -> None:
         processes.start(NAME, [*_machine(system), *_storage(boots)], FOLDER / "qemu.log")
     route = f"HostName 127.0.0.1\n    Port {PORT}\n    HostKeyAlias {NAME}\n    ConnectTimeout 60"
     settings = access.client_settings(FOLDER / "known_hosts")
+    # A login takes seconds, so the commands for this name share one.
+    shared = f"Host {SHARED}\n    ControlMaster auto\n    ControlPath {FOLDER / 'ssh'}\n    ControlPersist 10m\n"
     host = f"{{addresses: {{public: {ADDRESS}}}, ssh: {{config: guest_ssh_config}}}}"
-    files = {"guest_ssh_config": f"Host {NAME}\n    {route}\n{settings}", "guest.yaml": f"hosts:\n  {NAME}: {host}\n"}
-    write_files(PUBLISHED, files)
+    config = f"{shared}Host {NAME} {SHARED}\n    {route}\n{settings}"
+    write_files(PUBLISHED, {"guest_ssh_config": config, "guest.yaml": f"hosts:\n  {NAME}: {host}\n"})
     wait_for(_ready, 900, "the guest to boot and answer over SSH", f"See {FOLDER / 'console.log'}.")
 
 

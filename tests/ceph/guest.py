@@ -45,7 +45,7 @@ class Guest:
         self.include = f"include: [{lab.hosts_file.with_name('guest.yaml')}]\n"
 
     def shell(self, command):
-        return self.lab.ssh("guest", f"set -e; {command}", timeout=900).stdout
+        return self.lab.ssh("guest-shared", f"set -e; {command}", timeout=900).stdout
 
     def cut_power(self):
         self.shell("sync")
