@@ -114,6 +114,16 @@ def test_a_wrong_key_is_refused_unquoted(tmp_path, more, words):
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_key_is_not_linked_from_a_setting_that_is_stored_in_clear(box):
+    link = declared('key: "{{ vault.key }}"')
+    vault = f"components: {{vault: {{settings: {{key: {{type: string, default: {new_key('aes')}}}}}}}}}"
+    box.write(f"hosts: {{h1: {{address: 127.0.0.1}}}}\n{vault}\n{link}")
+    box.write("service_type: mon\nplacement: {hosts: [h1]}", "mon.yaml")
+    assert "the key of client app comes from a setting that is not secret" in box.faults()[0]
+    box.edit("type: string", "type: string, secret: true")
+    box.commit()
+
+
 def test_a_type_that_the_release_lacks_is_blocked(cluster):
     cluster.declare(ceph=declared("key_type: aes256k"))
     assert "needs Ceph 19.2.6 or 20.2.4" in cluster.steps()["h1", "client.app"].blocked.cause

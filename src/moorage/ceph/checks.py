@@ -141,6 +141,7 @@ def _given_keys(wanted: Wanted, faults: Faults) -> None:
     for name, client in wanted.cluster.clients.items():
         if client.key is None or (key := wanted.known(key_setting(name))) is None:
             continue
+        check_kept_secret(wanted.view, key_setting(name), client.at, f"the key of client {name}", faults)
         if not (found := type_of_key(key)):
             cure = f"give what `ceph auth get-key client.{name}` prints, and nothing else"
             faults.add(client.at, f"the key of client {name} is not a Ceph key", cure)

@@ -201,7 +201,7 @@ def _settings(cluster: Cluster, addresses: dict[str, str]) -> dict[str, Setting]
         # Never produced: reading it makes the list pending while one address is missing.
         "_unseen": Setting(at, output=_FINDING),
         "_addresses": Setting(at, _TEXT, link="{% for " + each + " %}{{ " + address + " }} {% endfor %}"),
-        **{key_setting(name): _key(client) for name, client in cluster.clients.items()},
+        **{key: setting for name, client in cluster.clients.items() for key, setting in _key(name, client).items()},
         **{rotation_setting(name): Setting(at, secret=True, output=_ROTATING) for name in (ADMIN, *cluster.clients)},
         **{name: setting for option in cluster.options for name, setting in _option(option).items()},
     }
@@ -217,12 +217,10 @@ def _option(option: Option) -> dict[str, Setting]:
     return {name: Setting(option.at, link=option.text)}
 
 
-def _key(client: Client) -> Setting:
+def _key(name: str, client: Client) -> dict[str, Setting]:
     if client.key is None:
-        return Setting(client.at, _TEXT, secret=True, generate=Generate("cephx"))
-    if type(client.key) is Secret:
-        return Setting(client.at, _TEXT, secret=True, default=client.key)
-    return Setting(client.at, _TEXT, secret=True, link=client.key)
+        return {key_setting(name): Setting(client.at, _TEXT, secret=True, generate=Generate("cephx"))}
+    return given_settings(key_setting(name), client.at, client.key)
 
 
 def _client(name: str) -> dict[str, Any]:
