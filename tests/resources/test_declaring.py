@@ -14,6 +14,27 @@ BY_CHECK = [
     ("subnets: {a: {network: [x, y]}}", 4, "the subnet's 'network' is not valid; give one name"),
     ("subnets:\n  a:\n    cidr: 10.0.0/8", 6, "the subnet's 'cidr' is not valid; give a network such as"),
     ("subnets: {a: {routes: [{destination: x, nxthop: y}]}}", 4, "have no 'nxthop'; did you mean 'nexthop'?"),
+    (
+        "subnets:\n  a: {network: n, cidr: 10.9.1.0/24}\n  b: {network: n, cidr: 10.9.0.0/16}",
+        5,
+        "subnet 'a' (10.9.1.0/24) overlaps subnet 'b' (10.9.0.0/16), on the same network",
+    ),
+    (
+        "subnets:\n  a: {network: m, cidr: 10.9.1.0/24}\n  b: {network: n, cidr: 10.9.1.0/24}\n"
+        "routers: {edge: {subnets: [a, b]}}",
+        6,
+        "and both are on router 'edge'",
+    ),
+    (
+        "subnets: {a: {network: n, cidr: 10.9.1.0/24, gateway_ip: 10.9.2.1}}\nrouters: {edge: {subnets: [a]}}",
+        4,
+        "10.9.2.1 is not an address of subnet 'a' (10.9.1.0/24), so router 'edge' cannot take it",
+    ),
+    (
+        "subnets: {a: {network: n, cidr: 10.9.1.0/24, allocation_pools: [{start: 10.9.1.9, end: 10.9.2.9}]}}",
+        4,
+        "10.9.2.9 in 'allocation_pools' is not an address of subnet 'a'",
+    ),
     ("volumes:\n  a:\n  size: {}", 5, "volume 'a' is empty"),
     ("volumes:\n  a:\n    size:", 6, "'size' in volume 'a' is empty"),
     ("volumes:", 4, "'volumes' in the resources of shop is empty"),
@@ -162,6 +183,8 @@ def test_each_declaration_names_what_exists(collection):
         ("{protocol: tcp, port_range_min: 443}", "'port_range_min' cannot be given"),
         ("{protocol: tcp, port: 70000}", "is not a range of ports"),
         ("{protocol: tcp, direction: in}", "'direction' is not valid"),
+        ("{protocol: tpc, port: 22}", "there is no protocol 'tpc'"),
+        ("{protocol: 443}", "there is no protocol '443'; give tcp, udp"),
         ("{remote_cidr: banana}", "'remote_cidr' is not valid"),
         ("{remote_cidr: 10.9.0.0/24, remote_group: web}", "both remote_cidr and remote_group"),
     ],
@@ -175,3 +198,12 @@ def test_check_refuses_a_bad_rule_in_a_group(box, rule, words):
 def test_check_refuses_a_subnet_without_a_prefix_length(box):
     box.write("resources: {shop: {cloud: any, subnets: {a: {network: a, cidr: 10.9.1.0}}}}")
     assert "with its prefix length" in box.faults()[0]
+
+
+def test_subnets_that_do_not_meet_may_overlap_and_have_a_gateway_elsewhere(site):
+    body = """subnets:
+  a: {network: m, cidr: 10.9.1.0/24, gateway_ip: 10.9.2.1}
+  b: {network: n, cidr: 10.9.1.0/24, allocation_pools: [{start: 10.9.1.9, end: 10.9.1.99}]}
+  c: {network: n, cidr: 'fd00::/64'}
+routers: {edge: {subnets: [b, c]}}"""
+    assert declare(site, body).check() == []

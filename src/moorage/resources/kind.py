@@ -83,10 +83,11 @@ class Resources(Kind):
             it.settings for each in components.values() for it in each.resources.values()
         )
         if not reach.before or is_relinked or components_of(reach.before.revision.intent) != components:
+            from moorage.resources.subnet_checks import of_subnets
             from moorage.resources.wanted import wanted_in
 
             everything = wanted_in(views)
-            faults.extend(fault for wanted in everything.values() for fault in wanted.faults)
+            faults.extend(fault for wanted in everything.values() for fault in wanted.faults or of_subnets(wanted))
             faults.extend(checking.across(everything))
 
     def observe(self, context: PlanContext, observation: Observation) -> list[Probe]:

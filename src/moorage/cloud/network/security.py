@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from moorage.base.errors import refusal
+from moorage.base.errors import refusal, suggest
 from moorage.cloud.core.collection import Collection, Diff, without
 from moorage.cloud.core.records import Change, Raw, Resource, frozen, several, text
 from moorage.cloud.core.resource_api import Fields, ResourceApi, cidr, one_of
@@ -21,6 +21,7 @@ _PROTOCOLS = {
     "43": "ipv6-route", "44": "ipv6-frag", "46": "rsvp", "47": "gre", "50": "esp", "51": "ah", "58": "ipv6-icmp",
     "59": "ipv6-nonxt", "60": "ipv6-opts", "89": "ospf", "112": "vrrp", "113": "pgm", "132": "sctp", "136": "udplite",
 }  # fmt: skip
+_NAMED = {*_PROTOCOLS.values(), "any", "hopopt", "ip"} - {""}
 _WITH_PORTS = ("tcp", "udp", "sctp", "dccp", "udplite")
 _MEANING = ("direction", "ethertype", "protocol", "port_min", "port_max", "remote_cidr", "remote_group_id")
 _FOR_ANY = {
@@ -76,6 +77,9 @@ def canonical(fields: Mapping[str, Any]) -> Fields:
 
 
 def _check(rule: Fields) -> None:
+    if (protocol := rule["protocol"]) not in {"", *_NAMED, *map(str, range(256))}:
+        cure = suggest(protocol, _NAMED, otherwise="give tcp, udp, icmp, any, or a protocol's number")
+        raise refusal(f"there is no protocol '{protocol}'", cure)
     ports = [port for port in (rule["port_min"], rule["port_max"]) if port is not None]
     if ports and not rule["protocol"]:
         raise refusal("a rule with a port needs a protocol", "give protocol tcp or udp")
