@@ -4,9 +4,11 @@ import pytest
 from msgspec.structs import replace
 
 from moorage.base.values import Pending
+from moorage.ceph.remote import host as remote_host
 from moorage.ceph.remote.layout import ADMIN_KEYRING
 from moorage.ceph.state import HostState, MappedOsd
 from moorage.engine.protocol import Selection
+from moorage.hosts.remote.context import Context
 from tests.ceph.support import ADDRESSES, HOSTS, RUNNING, STOPPED, World, pool
 
 ONE_MON = "service_type: mon\nplacement: {hosts: [h1]}"
@@ -114,6 +116,23 @@ def test_nothing_is_planned_on_a_host_of_another_cluster(tmp_path):
         "it belongs to another"
     ]
     assert world.ledger["cluster"]["hosts"] == ["h1", "h2"]
+
+
+@pytest.mark.parametrize("holds_nothing", [True, False])
+def test_a_teardown_ends_at_an_obstacle_only_if_the_host_may_hold_something(tmp_path, holds_nothing):
+    world = World(tmp_path).running()
+    world.steps()
+    world.declare(ceph="", osds="")
+    world.hosts = dict.fromkeys(ADDRESSES, HostState(obstacle="it has a keyring", holds_nothing=holds_nothing))
+    assert (len(world.steps()), "cluster" in world.ledger) == ((0, False) if holds_nothing else (3, True))
+
+
+def test_a_login_without_root_does_not_find_a_host_empty(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    monkeypatch.setattr("os.geteuid", lambda: 1000)
+    monkeypatch.setattr(remote_host, "has_systemd", lambda: True)
+    seen = remote_host.look(Context("site", "h1"), "fsid", [], None, False, [], [])
+    assert ("needs root" in seen["obstacle"], seen["holds_nothing"]) == (True, False)
 
 
 def test_an_unreachable_host_is_unknown_and_another_is_asked(tmp_path):

@@ -14,6 +14,9 @@ from moorage.hosts.calls import host_call
 
 
 def plan(fsid: str, name: str, host: HostState) -> Iterator[Step]:
+    # The ceph.conf and the keyring that came with an adopted cluster stay, and are an obstacle once the host has left.
+    if host.holds_nothing:
+        return
     if host.obstacle:
         yield step(name, SYSTEM, "remove", "the cluster", blocked=host.obstacle)
         return

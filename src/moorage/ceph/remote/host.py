@@ -58,7 +58,9 @@ def look(
 ) -> dict[str, Any]:
     """The host's state. `paths` are the site's disks and directories, perhaps links. `zapped` are identities."""
     if reason := obstacle(context, fsid):
-        return {"obstacle": reason, "holds_nothing": has_systemd() and not context.marks.get(CLUSTER_MARK)}
+        # Another user has other marks.
+        can_tell = not os.geteuid() and has_systemd()
+        return {"obstacle": reason, "holds_nothing": can_tell and not context.marks.get(CLUSTER_MARK)}
     installed = look_at_packages(packages, repository)
     if not installed["package_manager"]:
         return {"obstacle": "Ceph is installed with apt or dnf, and this host has neither; use a system that has one"}
