@@ -6,7 +6,7 @@ from moorage.ceph.orders import Ranks
 from moorage.ceph.state import Deployed
 from moorage.orchestrator import OrchestratorError
 from moorage.orchestrator.writes import upgrades
-from tests.ceph.support import RUNNING, STOPPED, blank
+from tests.ceph.support import RUNNING, STOPPED, blank, pool
 
 NEW = "18.2.7+ds-1"
 
@@ -75,7 +75,9 @@ def test_stopping_unsets_only_a_noout_of_our_own(cluster):
 @pytest.mark.parametrize(
     ("offered", "asked", "words"),
     [
-        ({}, "17.2.9", "is not on offer to every host"),
+        ({}, "17.2.9", r"is not on offer to every host \(h1 is offered"),
+        ({}, "16.1", "h1 has Ceph 16.2.15, and Ceph cannot go back to 16.1"),
+        ({}, "reaf", "did you mean 'reef'"),
         ({"19.2.3": ""}, "19", "go to 18 first"),
         ({"18.2.7": "it would remove nginx"}, "reef", "h3: it would remove nginx"),
         ({"21.2.0": ""}, "21", "does not support Ceph 21; choose a release from 16 to 20"),
@@ -85,6 +87,22 @@ def test_c20_a_version_that_cannot_be_had_is_refused(cluster, offered, asked, wo
     cluster.offered |= offered
     with pytest.raises(InputError, match=words):
         cluster.write(upgrades.start, asked)
+
+
+def test_a_pool_with_one_copy_is_interrupted_one_osd_at_a_time_while_all_is_clean(cluster):
+    cluster.see(pools={"scratch": pool(size=1, min_size=1)}, pgs={"active+clean": 7, "active+undersized": 1})
+    cluster.write(upgrades.start, NEW)
+    for _ in range(9):
+        take(cluster)
+    assert (cluster.due(), "pool scratch can spare no copy" in cluster.component_plan().waiting[0]) == ([], True)
+    cluster.see(pgs={"active+clean": 8})
+    assert [take(cluster) for _ in range(3)] == ["osd.0", "osd.1", "osd.2"]
+
+
+def test_a_pool_that_needs_all_its_copies_refuses_it(cluster):
+    cluster.see(pools={"data": pool(size=2, min_size=2)})
+    with pytest.raises(InputError, match="pool data has a min_size as high as its size"):
+        cluster.write(upgrades.start, NEW)
 
 
 def test_a_daemon_that_is_down_refuses_it(cluster):

@@ -35,6 +35,7 @@ ONE_HOST = """
 include: [{hosts}]
 ceph:
 {key}  config: {{global: {{osd_crush_chooseleaf_type: 0, osd_pool_default_size: 2, osd_pool_default_min_size: 1}}}}
+  pools: {{scratch: {{application: test, size: 1, pg_num: 4}}}}
 ---
 service_type: osd
 placement: {{label: lab}}
@@ -129,6 +130,7 @@ def test_an_upgrade_that_ceph_orch_began_keeps_the_module(lab, tmp_path):
     ceph.site.write("site.yaml", ONE_HOST.format(hosts=lab.hosts_file, key=ceph.key))
     ceph.site.apply()
     lab.control("offer-upgrade", "h1")
+    assert ceph.site.run("orch", "upgrade", "check", "20.2")["interrupted_pools"] == ["scratch"]
     with ceph.serving():
         ceph.until(lambda: ceph.run("orch upgrade check --ceph-version 20.2", check=False).returncode == 0)
         ceph.text("orch upgrade start --ceph-version 20.2")

@@ -73,3 +73,5 @@ class UpgradeCheck(Result):
     target_version: str
     needs_update: list[str]
     other_packages: dict[str, list[str]]
+    interrupted_pools: list[str]
+    """They have a single copy, so their clients wait while an OSD restarts."""

@@ -99,7 +99,7 @@ def _restarting(snapshot: CephSnapshot, cluster: ClusterState, queue: list[Place
     if not down and (cause := unsettled(snapshot)):
         return Stage([], cause)
     queue = down or queue
-    batch = next_batch(snapshot, queue)
+    batch = next_batch(snapshot, queue, inevitable=bool(snapshot.orders.upgrade))
     orders = {each: begun[rotations.entity_of(snapshot, each.daemon)] for each in batch.daemons}
     if unmade := [order for order in orders.values() if not rotations.successor(cluster, order)]:
         if type_of(queue[0].daemon) == MON and len(cluster.quorum) < len(cluster.mons):

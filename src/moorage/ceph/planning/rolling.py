@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from moorage.base.errors import listing
-from moorage.ceph.model import MGR, MON
+from moorage.ceph.model import MGR, MON, OSD
 from moorage.ceph.orders import Maintenance, Stop
 from moorage.ceph.restarts import Placed, candidates
 from moorage.ceph.snapshot import CephSnapshot, stopping_question, type_of
+from moorage.ceph.state import ClusterState
 
 
 class Batch(NamedTuple):
@@ -17,10 +18,11 @@ class Batch(NamedTuple):
     waits: str = ""
 
 
-def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
+def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed], *, inevitable: bool = False) -> Batch:
     """The next daemons of the queue that can safely restart together. One that is down already goes at once.
 
-    While copies are catching up, the batch waits instead of being split into smaller ones.
+    While copies are catching up, the batch waits instead of being split into smaller ones. If the restarts are
+    `inevitable`, a pool with a single copy does not hold them up: its OSDs go one at a time, and its clients wait.
     """
     first = queue[0]
     if not snapshot.is_up(*first):
@@ -31,7 +33,30 @@ def next_batch(snapshot: CephSnapshot, queue: Sequence[Placed]) -> Batch:
             return Batch(batch)
         if is_catching_up(snapshot):
             break
+    if type_of(first.daemon) == OSD and (cluster := snapshot.cluster):
+        single, pinned = single_copy_pools(cluster), pinned_pools(cluster)
+        if inevitable and single and not pinned and _is_clean(snapshot, cluster):
+            return Batch([first])
+        if stubborn := [*single, *pinned]:
+            cure = f"`moorage orch daemon restart {first.daemon} --force` lets its clients wait"
+            cause += f"; pool {listing(stubborn)} can spare no copy, and {cure}"
     return Batch(waits=f"a safe moment to restart {first.daemon} ({cause})")
+
+
+def single_copy_pools(cluster: ClusterState) -> list[str]:
+    return sorted(name for name, pool in cluster.pools.items() if pool.size == 1)
+
+
+def pinned_pools(cluster: ClusterState) -> list[str]:
+    """The pools that have several copies, and stop serving without any one of them."""
+    return sorted(name for name, pool in cluster.pools.items() if 1 < pool.size <= pool.min_size)
+
+
+def _is_clean(snapshot: CephSnapshot, cluster: ClusterState) -> bool:
+    """Whether every placement group has all its copies, and every OSD is up."""
+    clean = sum(count for state, count in cluster.pgs.items() if {"active", "clean"} <= set(state.split("+")))
+    total = max(sum(cluster.pgs.values()), sum(pool.pg_num for pool in cluster.pools.values()))
+    return clean == total and not snapshot.pgs_outdated and all(it.up for it in cluster.osds.values() if it.taken_in)
 
 
 def is_catching_up(snapshot: CephSnapshot) -> bool:

@@ -95,7 +95,7 @@ def _renew(snapshot: CephSnapshot, cluster: ClusterState, order: Upgrade, queue:
             return Stage(reducing[:1])
         if cluster.ranked:
             return Stage(waits=f"{listing(cluster.ranked)} to be served by one MDS")
-    batch = next_batch(snapshot, queue)
+    batch = next_batch(snapshot, queue, inevitable=True)
     names = sorted({each.host for each in batch.daemons})
     # A host gets its packages only in its turn, so that a reboot cannot start a daemon too early.
     if behind := [name for name in snapshot.lacking_packages(order) if name in names]:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from moorage.base.errors import listing
+from moorage.base.errors import listing, refusal
 from moorage.cli.orch.backend import CephsWords, emit, open_backend, read, writing
 from moorage.cli.orch.disks import device, osd
 from moorage.cli.orch.hosts import host
@@ -67,15 +67,22 @@ def upgrade() -> None:
     """Move the cluster to another version of Ceph's packages."""
 
 
+_NO_OFFER = "None is on offer to every host. `moorage orch upgrade check VERSION` names those that lack one."
 _version = click.argument("version", required=False)
 _version_option = click.option("--ceph-version", metavar="VERSION", help="The same as giving VERSION.")
+
+
+def _either(version: str, ceph_version: str) -> str:
+    if version and ceph_version and version != ceph_version:
+        raise refusal(f"two versions are given, {version} and {ceph_version}", "give one")
+    return version or ceph_version
 
 
 @upgrade.command("ls")
 @json_option
 def upgrade_ls(as_json: bool) -> None:
     """List the newer versions that every host's sources offer."""
-    emit(read(lambda it: it.upgrade_available()), as_json, lambda found: show("\n".join(found) or "None is on offer."))
+    emit(read(lambda it: it.upgrade_available()), as_json, lambda found: show("\n".join(found) or _NO_OFFER))
 
 
 @upgrade.command()
@@ -84,13 +91,15 @@ def upgrade_ls(as_json: bool) -> None:
 @json_option
 def check(version: str, ceph_version: str, as_json: bool) -> None:
     """Say whether the cluster can go to a version, and what would be restarted."""
-    found = read(lambda it: it.upgrade_check(version or ceph_version))
+    found = read(lambda it: it.upgrade_check(_either(version, ceph_version)))
     lines = [
         f"Ceph {found['target_version']} can be installed. To restart: {', '.join(found['needs_update']) or 'nothing'}."
     ]
     lines += [
         f"Other packages to be {verb}: {', '.join(names)}." for verb, names in found["other_packages"].items() if names
     ]
+    if pools := found["interrupted_pools"]:
+        lines.append(f"With a single copy, these pools stop serving while an OSD restarts: {', '.join(pools)}.")
     emit(found, as_json, lambda _: show("\n".join(lines)))
 
 
@@ -100,7 +109,7 @@ def check(version: str, ceph_version: str, as_json: bool) -> None:
 @writing
 def start(orchestrator: Any, version: str, ceph_version: str) -> Any:
     """Upgrade, restarting as many daemons at a time as is safe."""
-    return orchestrator.upgrade_start(version or ceph_version)
+    return orchestrator.upgrade_start(_either(version, ceph_version))
 
 
 @upgrade.command()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from moorage.ceph.orders import Pause, Rotation, Upgrade
+from moorage.ceph.planning import daemon_keys
 from moorage.ceph.planning.subjects import OfDaemonKeys, OfKeyTypes, OfUpgrade
 from moorage.ceph.planning.upgrade import stage
 from moorage.engine.protocol import Step
@@ -24,7 +25,8 @@ class Upgraded(Condition, frozen=True):
             cure = "continue with `moorage orch upgrade resume`"
             raise Suspended(f"the upgrade is paused, as {order.paused}; {cure}")
         found = stage(world.snapshot, order)
-        yield "`moorage orch resume`" if world.orders[Pause] else found.waits or found.follows or "the next step"
+        cause = found.waits or daemon_keys.stage(world.snapshot).waits or found.follows or "the next step"
+        yield "`moorage orch resume`" if world.orders[Pause] else cause
         yield from (f"{name} to restart" for _, name in world.snapshot.outdated(order))
         yield from (rotation.title for rotation in world.orders[Rotation].values())
 

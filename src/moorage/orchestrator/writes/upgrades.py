@@ -4,11 +4,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from moorage.base.errors import listing, refusal
+from moorage.base.errors import InputError, listing, refusal, suggest
 from moorage.ceph.orders import WHOLE, Upgrade
+from moorage.ceph.planning.rolling import pinned_pools, single_copy_pools
 from moorage.ceph.planning.upgrade import health_awaited
-from moorage.ceph.releases import LONGEST_UPGRADE, SUPPORTED, lacks_filestore, numbered, release_of
-from moorage.ceph.versions import fits, major, upstream
+from moorage.ceph.releases import LONGEST_UPGRADE, RELEASES, SUPPORTED, lacks_filestore, numbered, release_of
+from moorage.ceph.versions import fits, major, numbers, upstream
 from moorage.orchestrator.conditions.upgrades import Upgraded, UpgradePaused, UpgradeStopped
 from moorage.orchestrator.draft import Draft
 from moorage.orchestrator.operation import Operation
@@ -29,8 +30,12 @@ def _common(offers: Json) -> list[str]:
 def _asked(target: Any) -> str:
     """The numbers of the target version, which may be given as those, as a package's version or as a release's name."""
     text = target.target_version if isinstance(target, UpgradeSpec) else target
-    if not isinstance(text, str) or not (version := upstream(numbered(text))):
-        raise refusal("an upgrade needs a version", "choose one from `moorage orch upgrade ls`")
+    cure = "choose one from `moorage orch upgrade ls`"
+    if not isinstance(text, str) or not text:
+        raise refusal("an upgrade needs a version", cure)
+    if not (version := upstream(numbered(text))):
+        names = [release.name for release in RELEASES.values()]
+        raise refusal(f"'{text}' is no version or release of Ceph's packages", suggest(text, names, otherwise=cure))
     return version
 
 
@@ -54,6 +59,7 @@ def report(draft: Draft, target: Any) -> UpgradeCheck:
         target_version=order.version,
         needs_update=[name for _, name in draft.snapshot().outdated(order)],
         other_packages={key: sorted({name for it in changes for name in it[key]}) for key in ("upgraded", "removed")},
+        interrupted_pools=single_copy_pools(draft.cluster()),
     )
 
 
@@ -64,15 +70,16 @@ def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
     snapshot = draft.snapshot()
     if cause := health_awaited(snapshot, cluster):
         raise refusal(f"the cluster is not fit for an upgrade: it would have to wait for {cause}", "fix that first")
+    if pinned := pinned_pools(cluster):
+        message = f"pool {listing(pinned)} has a min_size as high as its size, so no OSD of it could ever restart"
+        raise refusal(message, "lower its min_size, or raise its size")
     if not release_of(asked):
         raise refusal(f"Moorage does not support Ceph {asked}", f"choose a release from {SUPPORTED}")
     offers = _offers(draft)
     pin = snapshot.wanted.cluster.release
     fitting = [it for it in _common(offers) if fits(it, asked)]
     if not fitting:
-        has = (f"{name} has {listing(it['offers']) or 'none'} {it['trouble']}".strip() for name, it in offers.items())
-        message = f"Ceph {asked} is not on offer to every host, or is older than what it has ({listing(has, 4)})"
-        raise refusal(message, "give the hosts a source that has it, as with ceph.repository")
+        raise _not_on_offer(asked, offers)
     if not (version := next((it for it in fitting if fits(it, pin)), "")):
         raise refusal(f"ceph.release is {pin}, and {fitting[0]} is not that", "change it, and run `moorage commit`")
     oldest = min(major(it) for each in cluster.versions.values() for it in each)
@@ -85,6 +92,17 @@ def _checked(draft: Draft, target: Any) -> tuple[Upgrade, Json]:
     if stores and lacks_filestore(version):
         raise refusal(f"Ceph {major(version)} cannot run FileStore, which {listing(stores)} use", "replace those first")
     return Upgrade(WHOLE, version, "noout" not in cluster.flags, superseded=_superseded(offers, version)), offers
+
+
+def _not_on_offer(asked: str, offers: Json) -> InputError:
+    lacking = {name: it for name, it in offers.items() if not any(fits(each, asked) for each in it["offers"])} or offers
+    for name, it in lacking.items():
+        if numbers(it["installed"]) > numbers(asked) and not fits(upstream(it["installed"]), asked):
+            message = f"{name} has Ceph {upstream(it['installed'])}, and Ceph cannot go back to {asked}"
+            return refusal(message, "choose a version from `moorage orch upgrade ls`")
+    said = (f"{name} is offered {listing(it['offers']) or 'none'} {it['trouble']}" for name, it in lacking.items())
+    message = f"Ceph {asked} is not on offer to every host ({listing(map(str.strip, said), 4)})"
+    return refusal(message, "give them a source that has it, as with ceph.repository")
 
 
 def start(draft: Draft, target: Any) -> Operation:
