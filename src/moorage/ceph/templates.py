@@ -139,7 +139,7 @@ def _placements(at: Position, specs: dict[str, Spec], hosts: Mapping[str, Host])
 
     By default monitors go on the OSDs' hosts, agents on every host of the cluster, and the rest on the monitors' hosts.
     """
-    given = {name: _undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
+    given = {name: undrained(spec.placement_among(hosts), hosts) for name, spec in specs.items() if spec.placement}
     if MON not in given:
         storing = {host for name, it in given.items() if specs[name].type == OSD for host in _qualified(it, hosts)}
         given[MON] = Placement(at, tuple(sorted(storing)), count=3 if len(storing) >= 3 else 1, fewer=True)
@@ -171,7 +171,7 @@ def _default_count(spec: Spec) -> int:
     return 0 if spec.type in AGENTS else spec.needed or 2
 
 
-def _undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:
+def undrained(placement: Placement, hosts: Mapping[str, Host]) -> Placement:
     drained = {name for name, host in hosts.items() if DRAIN_LABEL in host.labels}
     if not drained:
         return placement

@@ -50,6 +50,7 @@ def test_people_get_a_line_for_each_disk(preview):
         ("{count: 1}", "", ["h1"], ""),
         ("{label: osd}", "", ["h1", "h2"], "the label 'osd' is taken to be on h1, h2"),
         ("{label: osd}", "---\nservice_type: host\nhostname: h1\nlabels: [mon]", ["h2"], "is taken to be on h2"),
+        ("{host_pattern: '*'}", "---\nservice_type: host\nhostname: h1\nlabels: [_no_schedule]", ["h2"], "gets no OSD"),
         ("{hosts: [h1.example.org]}", "", [], "placed on h1.example.org, and the inventories are of h1, h2"),
         ("{host_pattern: 'node*'}", "", [], "placed on none of h1, h2"),
     ],
@@ -128,3 +129,26 @@ def test_a_wrong_inventory_argument_is_refused(preview, word, words):
 def test_an_inventory_may_be_empty_or_one_device(preview):
     result = preview.whole(ALL, h1=[], h2=hdd("sdb"))
     assert ([osd["host"] for osd in result["osds"]], result["skipped"]) == (["h2"], [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Inferring fsid 1f2e\n stderr: [not a list]\n", ""),
+        ("[root@h1 ~]# ceph-volume inventory\n[sudo] password for ops:\n", "\nConnection to h1 closed.\n[root@h1 ~]#"),
+    ],
+)
+@pytest.mark.parametrize("indent", [None, 4])
+def test_what_a_terminal_printed_around_an_inventory_changes_nothing(preview, before, after, indent):
+    assert preview.whole(ALL, h1=before + json.dumps(DISKS, indent=indent) + after) == preview.whole(ALL, h1=DISKS)
+
+
+def test_two_inventories_in_one_file_are_refused(preview):
+    with pytest.raises(InputError, match=r"h1\.json:3: a second inventory begins here"):
+        preview.whole(ALL, h1=f"{json.dumps(DISKS)}\n$ ssh h2\n{json.dumps(DISKS)}")
+
+
+def test_a_device_id_that_two_hosts_have_gets_a_warning(preview):
+    disks = [hdd("sdb") | {"device_id": "LUN_1"}]
+    assert len(preview.whole(ALL, h1=disks, h2=disks)["osds"]) == 2
+    assert "such as h1, h2, would take a disk with the device_id LUN_1" in preview.warnings

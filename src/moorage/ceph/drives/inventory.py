@@ -9,6 +9,7 @@ from moorage.ceph.drives.devices import disks_of
 from moorage.ceph.drives.disk import Disk
 
 _CURE = "give the output of `ceph-volume inventory --format json`, or of `ceph orch device ls --format json`"
+_START = re.compile(r'^(\[\s*[{\]]|\{\s*")', re.MULTILINE)
 _SEPARATOR = re.compile(r"[\s,]*")
 _SHAPES = {"sys_api": (dict, "a mapping"), "lvs": (list, "a list"), "rejected_reasons": (list, "a list")}
 
@@ -22,6 +23,7 @@ class Inventory(NamedTuple):
 
 def read_inventories(text: str, file: str) -> list[Inventory]:
     """The inventory of each host that the orchestrator lists, or the one of ceph-volume."""
+    text = _without_chatter(text, file)
     data = _parsed(text, file)
     items = data if isinstance(data, list) else [data]
     if not (items and isinstance(items[0], dict) and "devices" in items[0]):
@@ -36,7 +38,23 @@ def read_inventories(text: str, file: str) -> list[Inventory]:
 
 def read_inventory(text: str, file: str) -> list[Disk]:
     """A list of devices, or the one device that ceph-volume prints when it is given a path."""
+    text = _without_chatter(text, file)
     return _disks(_parsed(text, file), text, file)
+
+
+def _without_chatter(text: str, file: str) -> str:
+    """The JSON on its own lines, without what cephadm, sudo, ssh or a shell printed around it."""
+    if not (start := _START.search(text)):
+        return text
+    text = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
+    try:
+        end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))[1]
+    except (RecursionError, ValueError):
+        return text
+    if another := _START.search(text, end):
+        at = Position(file, text.count("\n", 0, another.start()) + 1)
+        raise refusal("a second inventory begins here", "keep each in a file of its own", at)
+    return text if text[end:].lstrip().startswith((",", "]", "}")) else text[:end]
 
 
 def _parsed(text: str, file: str) -> Any:

@@ -10,8 +10,9 @@ from moorage.base.host import Host
 from moorage.base.scalars import is_null
 from moorage.base.yamldoc import Seq, parse
 from moorage.ceph.drives.inventory import Inventory
-from moorage.ceph.model import OSD, Spec
+from moorage.ceph.model import DRAIN_LABEL, OSD, Spec
 from moorage.ceph.reading.documents import is_known_type, read_document, read_previewed, type_of
+from moorage.ceph.templates import undrained
 from moorage.views.model import Placement
 from moorage.views.placement import place
 
@@ -83,7 +84,11 @@ def _hosts(
 ) -> list[str]:
     undeclared = [name for name in names if name not in declared]
     hosts = {name: Host(name, (placement.label,)) for name in (*undeclared, *(placement.hosts or ()))} | declared
-    chosen = place(spec, replace(placement, fewer=True), hosts, (), Faults())
+    drained = sorted(name for name, host in hosts.items() if DRAIN_LABEL in host.labels)
+    if drained:
+        message = f"{listing(drained)} has the label {DRAIN_LABEL}, and gets no OSD"
+        faults.warn(placement.at, message, "to use it again, take that label off")
+    chosen = place(spec, replace(undrained(placement, hosts), fewer=True), hosts, (), Faults())
     if placement.label and (assumed := [name for name in chosen if name in undeclared]):
         message = f"the label '{placement.label}' is taken to be on {listing(assumed)}"
         faults.warn(placement.at, message, "add host documents to say which hosts have it")

@@ -36,7 +36,25 @@ def preview(
             made = _withheld(made, contested[host], reasons)
         osds += made
         skipped += (SkippedDisk(host=host, path=path, reason=reason) for path, reason in sorted(reasons.items()))
+    _warn_of_twins(osds, inventories, specs, faults)
     return OsdPreview(osds=osds, skipped=skipped)
+
+
+def _warn_of_twins(
+    osds: list[PreviewedOsd], inventories: Mapping[str, Sequence[Disk]], specs: Mapping[str, list[Spec]], faults: Faults
+) -> None:
+    """Virtual machines repeat serial numbers, so only the hosts can tell whether they share a disk."""
+    taken = {(osd.host, path) for osd in osds for path in _paths(osd)}
+    takers: dict[str, dict[str, None]] = {}
+    for host, disks in inventories.items():
+        for disk in (it for it in disks if it.identity and (host, it.path) in taken):
+            takers.setdefault(disk.identity, {})[host] = None
+    if twins := {identity: list(hosts) for identity, hosts in takers.items() if len(hosts) > 1}:
+        hosts = next(iter(twins.values()))
+        message = f"several hosts, such as {listing(hosts)}, would take a disk with the device_id {listing(twins, 3)}"
+        faults.warn(
+            specs[hosts[0]][0].at, message, "if they share that disk, `apply` blocks it: give it to one of them"
+        )
 
 
 def _paths(osd: PreviewedOsd) -> list[str]:
@@ -105,7 +123,10 @@ def _warn(host: str, spec: Spec, disks: Sequence[Disk], allotment: Allotment, fa
         faults.warn(spec.at, f"{host} gets no OSD on {paths}: {reason}", "correct the spec, or add a disk")
     for wanted in filters_of(spec).values():
         if absent := wanted.paths and sorted(wanted.paths.keys() - {disk.path for disk in disks}):
-            cure = "correct the path, or take it out; links such as /dev/disk/by-id resolve only on the host"
+            cure = (
+                "correct the path, or take it out; links such as /dev/disk/by-id resolve only on the host, "
+                "and newer releases list partitions and logical volumes only with `inventory --list-all`"
+            )
             faults.warn(wanted.at, f"the inventory of {host} has no {listing(absent)}", cure)
     if in_use := {disk.path for disk in disks if disk.volumes}:
         shared = in_use & {share.path for osd in allotment.osds for share in osd.values()}
