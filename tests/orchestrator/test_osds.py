@@ -1,11 +1,12 @@
 """Making, removing, replacing and erasing OSDs on request."""
 
 import pytest
+from msgspec import to_builtins
 from msgspec.structs import replace
 
 from moorage import InputError
 from moorage.ceph.drives.disk import Group, LogicalVolume, Partition
-from moorage.ceph.orders import Orders, Removal, Reservation
+from moorage.ceph.orders import Orders, Removal, Reservation, disk_subject
 from moorage.ceph.state import HostShare
 from moorage.orchestrator import DeviceSelection, DriveGroupSpec, DriveGroupValidationError, OrchestratorError
 from moorage.orchestrator.writes import documents, hosts, osds, removals, services
@@ -104,6 +105,19 @@ def test_c6_a_wiped_disk_is_held_until_it_is_released(cluster):
     assert cluster.steps() == {}
     cluster.write(removals.release, "h1", "/dev/sdc")
     assert cluster.due() == [("h1", "osd on /dev/sdc", "create")]
+
+
+def test_a_named_disk_that_is_held_or_is_a_copy_gets_a_warning(cluster):
+    cluster.plug("h1", blank("c", unusable="it holds swap"), blank("d", osd="uuid0", unusable="it holds an OSD"))
+    held = Reservation(disk_subject("h1", "serial:c"), "h1", "serial:c")
+    cluster.ledger[held.key] = to_builtins(held)
+    paths = ["/dev/sdb", "/dev/sdc", "/dev/sdd"]
+    cluster.change("h1", links={path: path for path in paths})
+    cluster.declare(osds=f"service_type: osd\nplacement: {{hosts: [h1]}}\ndata_devices: {{paths: {paths}}}")
+    assert [it for it in cluster.component_plan().warnings if " names " in it] == [
+        "osd names h1's /dev/sdc, and it is held until `moorage orch device release`",
+        "osd names h1's /dev/sdd, which has a copy of osd.0's label, and is left as it is",
+    ]
 
 
 def test_c2_the_disk_of_an_osd_is_not_erased(cluster):

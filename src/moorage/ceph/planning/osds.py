@@ -225,6 +225,7 @@ def warnings(snapshot: CephSnapshot) -> Iterator[str]:
             passed = passed_over(specs, offered(snapshot.orders, name, host))
             reasons = "; ".join(f"{path}: {why}" for path, why in list(passed.items())[:8])
             yield f"{name} has no blank disk for an OSD ({reasons or 'it has no disks'})"
+        yield from _named_and_left(snapshot, name, specs)
         taken = {choice.disk.identity for choice in chosen if choice.disk}
         for osd in host.osds:
             if not osd.made and osd.identity not in taken:
@@ -232,6 +233,26 @@ def warnings(snapshot: CephSnapshot) -> Iterator[str]:
             elif osd.made and _is_stray(snapshot, osd) and (disk := host.disk_of(osd)):
                 left = f"{osd.name} is no longer in the cluster, and {name}'s {disk.path} is left as it is"
                 yield f"{left}; {_how_to_clear(osd.id)}"
+
+
+def _named_and_left(snapshot: CephSnapshot, name: str, specs: list[Spec]) -> Iterator[str]:
+    """The disks that specs name, and that get no OSD although no step says so."""
+    host = snapshot.hosts[name]
+    named = [(spec, path) for spec in specs if spec.data_devices for path in spec.data_devices.paths]
+    disks = {disk.path: disk for disk in host.disks} if named else {}
+    held = {order.identity for order in snapshot.orders.on(name, Reservation)}
+    for spec, path in named:
+        if not (disk := disks.get(host.links.get(path, ""))):
+            continue
+        copied = [osd.name for osd in host.osds if osd.uuid == disk.osd and _is_copy(disk, osd, host)]
+        if disk.identity in held and not host.marked_on(disk.identity):
+            yield f"{spec.name} names {name}'s {path}, and {HELD}"
+        elif copied:
+            yield f"{spec.name} names {name}'s {path}, which has a copy of {copied[0]}'s label, and is left as it is"
+
+
+def _is_copy(disk: Disk, osd: HostOsd, host: HostState) -> bool:
+    return osd.uuid in disk.osds and host.disk_of(osd) not in (None, disk) and disk.identity not in osd.shared_disks
 
 
 def _is_stray(snapshot: CephSnapshot, osd: HostOsd) -> bool:

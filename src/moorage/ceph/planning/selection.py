@@ -157,7 +157,8 @@ def _named(spec: Spec, host: HostState, paths: dict[str, str]) -> Iterator[Choic
         disk = disks.get(host.links.get(path, ""))
         if not disk:
             cause = "is not a disk, a partition or a logical volume" if path in host.links else "does not exist"
-            yield Choice(path, spec, None, fault=f"{at}: {path} {cause}; correct the path, or take it out")
+            cure = "correct the path, or take it out; hosts whose disks differ need a spec each, or a filter"
+            yield Choice(path, spec, None, fault=f"{at}: {path} {cause}; {cure}")
             continue
         ours = [osd for osd in host.osds if osd.uuid in disk.osds or osd.identity == disk.identity]
         if not ours or not all(osd.made for osd in ours):
