@@ -94,6 +94,7 @@ def test_a_key_in_a_file_is_stored_encrypted_and_never_shown(box):
     assert (key in shown, key.encode() in box.stored_bytes()) == (False, False)
     assert "the site gives the key of client app" in box.faults("rotate", "ceph.clients.app.key")[0]
     assert "did you mean 'ceph.admin_key'" in box.faults("rotate", "ceph.admin-key")[0]
+    assert "the administrator's is ceph.admin_key" in box.faults("rotate", "ceph.clients.admin.key")[0]
 
 
 @pytest.mark.parametrize(
@@ -105,8 +106,10 @@ def test_a_key_in_a_file_is_stored_encrypted_and_never_shown(box):
         (f"key: {new_key('aes')}, key_type: aes256k", "is of the type aes"),
         (f"key: {new_key('aes')}, adopt: true", "remove one of them"),
         ("key_type: rsa", "aes256k"),
+        ("key:hunter2", "'key' in client app has no colon and space after it"),
+        ("key = hunter2", "'key' in client app has no colon and space after it"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_wrong_key_is_refused_unquoted(tmp_path, more, words):
     with pytest.raises(InputError, match=words) as caught:

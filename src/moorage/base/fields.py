@@ -8,6 +8,7 @@ from moorage.base.errors import Faults, Position, listing, suggest
 from moorage.base.scalars import Plain, as_boolean, as_number, is_emptied, is_null
 
 _DURATION = re.compile(r"([0-9]{1,7}(?:\.[0-9]+)?) ?([smh]?)")
+_JOINED = re.compile(r"(\w+) *[:=]")
 _WITH_UNIT = re.compile(r"[0-9.]+ ?[kKMGTP]i?B?")
 
 _SECTIONS = frozenset(
@@ -59,7 +60,12 @@ class Fields:
 
     def allow(self, known: Collection[str]) -> None:
         for key, value in self.data.items():
-            if key not in known:
+            if key not in known and (joined := _JOINED.match(str(key))) and joined[1] in known and is_null(value):
+                # What follows is its value, which may be a secret.
+                self.fault(
+                    key, f"'{joined[1]}' in {self.what} has no colon and space after it", f"write {joined[1]}: VALUE"
+                )
+            elif key not in known:
                 self.fault(key, f"unknown key '{key}' in {self.what}", self.cure_for_unknown(str(key), known))
             elif is_emptied(value) and key in _SECTIONS:
                 cure = "give it a value or remove it, and check the indentation of the lines below"

@@ -41,6 +41,8 @@ def _client(cluster: Cluster, specs: Mapping[str, Spec], setting: str) -> str:
         key = f"{COMPONENT}.{setting}"
         if client := tokens.client_behind(setting):
             raise refusal(f"{key} follows from a client's key", f"rotate {COMPONENT}.clients.{client}.key")
+        if match and match[1] == ADMIN:
+            raise refusal(f"{key} cannot be rotated", f"the administrator's is {COMPONENT}.{_ADMIN_KEY}")
         raise refusal(f"{key} cannot be rotated", suggest(key, [f"{COMPONENT}.{name}" for name in known]))
     if cluster.clients[match[1]].key is not None:
         at = cluster.clients[match[1]].at

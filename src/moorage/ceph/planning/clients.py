@@ -151,7 +151,7 @@ def _set(snapshot: CephSnapshot, name: str, client: Client, found: ClientState |
     if key is None:
         return cluster_step(snapshot, entity, "create", summary, waits="its key")
     if _foreign(snapshot, name):
-        cure = "keep that key with adopt: true, or choose another name"
+        cure = "keep that key with adopt: true, give one with key:, or choose another name"
         return cluster_step(snapshot, entity, "create", summary, blocked=f"it exists with a key of its own; {cure}")
     if found and not _works(snapshot, name, key):
         summary += "; the site's key takes the place of the one that it has"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from moorage.base.errors import listing, suggest
 from moorage.ceph.model import MODULE_PACKAGES
+from moorage.ceph.planning import workarounds
 from moorage.ceph.planning.steps import cluster_step
 from moorage.ceph.planning.subjects import OfModules
 from moorage.ceph.remote import modules as remote_modules
@@ -52,9 +53,11 @@ def _due(snapshot: CephSnapshot) -> list[str]:
 
 def _obstacle(snapshot: CephSnapshot, name: str) -> str:
     found = _found(snapshot)
+    at = snapshot.wanted.modules[name]
+    if name == "restful" and (hosts := workarounds.without_restful(snapshot)):
+        return f"{at}: the manager's packages on {listing(hosts)} cannot load restful; take it out"
     if not snapshot.cluster or not snapshot.cluster.active_mgr or name in found.enabled:
         return ""
-    at = snapshot.wanted.modules[name]
     if name in found.broken:
         return f"{at}: a manager cannot run {name}: {found.broken[name]}; install what it lacks, and restart it"
     if name not in found.offered and name not in MODULE_PACKAGES:

@@ -20,6 +20,12 @@ def files(snapshot: CephSnapshot, name: str) -> dict[str, tuple[str, int]]:
     return {path: (text, 0o644) for path, text in (texts | {MANAGER_DROP_IN: drop_in}).items()}
 
 
+def without_restful(snapshot: CephSnapshot) -> list[str]:
+    """The managers' hosts on which that module is left out."""
+    seen = (name for name in snapshot.wanted.mgrs if name in snapshot.eligible)
+    return [name for name in seen if BCRYPT in snapshot.eligible[name].workarounds]
+
+
 def are_in_place(snapshot: CephSnapshot, name: str) -> bool:
     found = snapshot.hosts[name].files
     return all(
