@@ -203,3 +203,25 @@ def test_an_osd_that_has_just_rebooted_is_waited_for_though_the_map_says_up(tmp_
     world.change("h1", osds=[replace(world.hosts["h1"].osds[0], unit=replace(RUNNING, booting=True))])
     assert world.component_plan().waiting == ["osd.0 to come up"]
     assert [probe.volatile for probe in world.probes[:3]] == [True, False, False]
+
+
+def test_one_monitor_stays_alone_until_a_third_can_follow(tmp_path):
+    world = World(tmp_path, mon=ONE_MON).running()
+    usable = world.hosts["h3"]
+    world.hosts["h3"] = HostState(obstacle="it belongs to another")
+    world.declare(mon="")
+    assert "a third monitor to be possible, on h3" in str(world.steps()["h2", "mon.h2"].waits)
+    world.hosts["h3"] = usable
+    assert ("h2", "mon.h2") in ready(world.steps())
+
+
+@pytest.mark.parametrize("running", [False, True])
+def test_a_repository_that_a_host_cannot_use_is_not_set(tmp_path, running):
+    (tmp_path / "key.asc").write_text(
+        "-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nAAAA\n-----END PGP PUBLIC KEY BLOCK-----\n"
+    )
+    world = World(tmp_path).running() if running else World(tmp_path)
+    world.declare(ceph="ceph: {repository: {url: 'https://packages.example.org/debain', key_file: key.asc}}")
+    world.change("h2", repository_stale=True, repository_unusable=True, offer_trouble="E: 404\nNot Found")
+    (step,) = world.steps().values()
+    assert "it cannot use ceph.repository (E: 404 Not Found); correct its url" in step.blocked.cause

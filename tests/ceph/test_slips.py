@@ -226,7 +226,7 @@ def test_the_plan_shows_what_ceph_conf_loses(tmp_path):
 def test_a_task_may_add_to_ceph_conf(tmp_path):
     world = with_conf(tmp_path, lambda text: f"{text}[client]\nrbd_cache = true\n", shared=True)
     assert ("h2", "files") not in world.steps()
-    world.declare(ceph="ceph: {cluster_network: 198.51.100.0/24}")
+    world.declare(ceph="ceph: {cluster_network: 192.0.2.0/24}")
     assert "+cluster_network" in world.steps()["h2", "files"].diff
 
 

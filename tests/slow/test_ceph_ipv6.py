@@ -1,6 +1,6 @@
 """A cluster whose hosts are reached, and whose daemons listen, on IPv6."""
 
-from tests.ceph.live import SMALL, LiveSite
+from tests.ceph.live import SMALL, LiveSite, outcomes
 
 NETWORK = "fd6d:6f6f:213::/64"
 SITE = f"""
@@ -54,3 +54,7 @@ def test_a_cluster_is_built_grown_and_used(lab, tmp_path):
     lab.ssh("h3", "echo 'fd6d:6f6f:213::11 files' >> /etc/hosts")
     assert lab.ssh("h3", "nfs-cat 'nfs://files/home/word?version=4'", timeout=150).stdout == "harbour\n"
     assert site.apply()["changed"] == 0
+
+    site.edit("  config:", "  cluster_network: 'fd6d:6f6f:214::/64'\n  config:")
+    assert outcomes(site.apply(status=3), "blocked").keys() == {(host, "networks") for host in ("h1", "h2", "h3")}
+    assert "cluster_network" not in lab.ssh("h1", "cat /etc/ceph/ceph.conf").stdout

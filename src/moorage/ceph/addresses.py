@@ -28,7 +28,12 @@ def within(addresses: Iterable[str], networks: Sequence[str]) -> list[str]:
     if networks:
         return [str(address) for address in parsed if any(address in ip_network(network) for network in networks)]
     ipv4 = [str(address) for address in parsed if address.version == 4 and not address.is_loopback]
-    return ipv4 or [str(address) for address in parsed if not (address.is_loopback or address.is_link_local)]
+    return ipv4 or routable(map(str, parsed))
+
+
+def routable(addresses: Iterable[str]) -> list[str]:
+    parsed = (ip_address(text) for text in addresses if is_address(text))
+    return [str(address) for address in parsed if not (address.is_loopback or address.is_link_local)]
 
 
 def listening_address(host: Host | None, has: Sequence[str], networks: Sequence[str], before: str = "") -> str:

@@ -28,6 +28,7 @@ from moorage.ceph.planning.crush import ancestry
 from moorage.ceph.reading.names import NAME_CURE, is_name
 from moorage.ceph.remote.backend import OPTION as BACKEND_OPTION
 from moorage.ceph.remote.cephx import type_of_key
+from moorage.ceph.remote.cluster import TRUTHS
 from moorage.ceph.s3 import zones as s3_zones
 from moorage.ceph.services import ALL_SERVICES, LIBRARY_SERVICES, SERVICES
 from moorage.ceph.services.base import Daemon, Directory
@@ -39,6 +40,7 @@ from moorage.views.stored import Views
 
 _SPECIAL_IN_CONF = re.compile(r"""["'\\#;$]""")
 _DIGITS = re.compile("[0-9]+")
+_ON_IPV6 = {"ms_bind_ipv4": "false", "ms_bind_ipv6": "true"}
 _MONITOR_PORTS = (3300, 6789)
 
 
@@ -135,6 +137,11 @@ def _families(wanted: Wanted, faults: Faults) -> None:
     if len(by_family) > 1:
         message = f"the cluster would be on both IPv4 ({by_family[False]}) and IPv6 ({by_family[True]})"
         faults.add(cluster.at, message, "give its networks, and its monitors' addresses, in one of the two")
+    elif True in by_family:
+        for option in (it for it in cluster.options if it.name in _ON_IPV6):
+            if (text := (wanted.text_of(option) or "").lower()) and TRUTHS.get(text, text) != _ON_IPV6[option.name]:
+                message = f"the cluster is on IPv6, so its ceph.conf sets {option.name} to {_ON_IPV6[option.name]}"
+                faults.add(option.at, message, "remove it from 'config'")
 
 
 def _given_keys(wanted: Wanted, faults: Faults) -> None:

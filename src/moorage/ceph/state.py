@@ -172,6 +172,8 @@ class HostState(Struct, frozen=True, dict=True):
     offer_trouble: str = ""
     repository_stale: bool = False
     """Whether the site's repository is not set up on it as declared."""
+    repository_unusable: bool = False
+    """Whether that repository cannot be fetched or verified there. `offer_trouble` says why."""
     workarounds: list[str] = []
     """The modules of ours that its manager needs on its path."""
     keys: dict[str, str] = {}
@@ -191,6 +193,11 @@ class HostState(Struct, frozen=True, dict=True):
     disks: list[Disk] = []
     links: dict[str, str] = {}
     """What the paths in the site lead to."""
+
+    @property
+    def serves(self) -> bool:
+        """Whether it has a daemon."""
+        return bool(self.daemons or self.osds or self.services)
 
     def disk_of(self, osd: HostOsd) -> Disk | None:
         """The disk that has the OSD's label. Of a disk and its clone, it is the one that the OSD was created on."""

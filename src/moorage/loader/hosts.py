@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from ipaddress import IPv6Address
 from typing import Any
 
 from msgspec.structs import replace
@@ -42,8 +43,25 @@ class HostDefaultsKeys(Section):
     python = Text("The path of its Python")
 
 
+class _Address(Matching):
+    def read(self, fields: Fields) -> str:
+        text = fields.text(self.name)
+        if text.count(":") > 1 and not _is_ipv6(text):
+            fields.wrong(self.name, "a whole IPv6 address, without brackets or a port", "2001:db8::1")
+            return ""
+        return text and super().read(fields)
+
+
+def _is_ipv6(text: str) -> bool:
+    try:
+        IPv6Address(text)
+    except ValueError:
+        return False
+    return True
+
+
 class HostKeys(HostDefaultsKeys):
-    address = Matching("Its address; by default its name", _ADDRESS, "a host name or an IP address, alone", "192.0.2.1")
+    address = _Address("Its address; by default its name", _ADDRESS, "a host name or an IP address, alone", "192.0.2.1")
 
 
 class HostReader:

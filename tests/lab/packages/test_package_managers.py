@@ -43,6 +43,8 @@ def test_dnf_goes_back_to_the_version_that_is_named(enterprise):
     assert enterprise.rpms() == ["fake-lib-1.0"]
     assert enterprise.task("names: [fake-lib=1.0-1.el9]") is None
     assert "dnf cannot install fake-lib=7" in enterprise.task("names: [fake-lib=7]")["reason"]
+    for task in ("names: [fake-lib-1.0]", "names: [fake-lib-1.0], state: absent"):
+        assert "is a version of fake-lib; write fake-lib=1.0" in enterprise.task(task)["reason"]
 
 
 def test_dnf_removes_nothing_to_make_room(enterprise):
@@ -68,11 +70,13 @@ def test_dnf_shows_what_a_repository_offers_before_it_is_set(enterprise):
         "missing": ["ceph-common", "radosgw"],
         "package_manager": "dnf",
         "repository_stale": True,
+        "repository_unusable": False,
         "offered": ["20.2.0", "18.2.7", "18.2.4", "16.2.15"],
         "offer_trouble": "",
     }
     assert enterprise.sh(FILES) == before
-    assert "nowhere" in enterprise.ceph.look(repository=enterprise.repository("nowhere"))["offer_trouble"]
+    misspelt = enterprise.ceph.look(repository=enterprise.repository("nowhere"))
+    assert "nowhere" in misspelt["offer_trouble"] and misspelt["repository_unusable"]
 
 
 def test_dnf_installs_no_ceph_that_another_key_has_signed(enterprise):
@@ -141,6 +145,8 @@ def test_apt_shows_what_a_repository_offers_before_it_is_set(debian):
     assert debian.sh(FILES) == before
     forged = debian.ceph.look(repository=debian.repository("debs", key="stranger", suite="fake"))
     assert "not signed" in forged["offer_trouble"] and "19.2.3" not in forged["offered"]
+    misspelt = debian.ceph.look([], debian.repository("debs", suite="flake"))
+    assert [it["repository_unusable"] for it in (seen, forged, misspelt)] == [False, True, True]
 
 
 def test_apt_gets_a_repository_and_loses_it(debian):

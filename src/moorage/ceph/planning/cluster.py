@@ -52,11 +52,11 @@ def steps(snapshot: CephSnapshot) -> list[Step]:
             cluster_step(snapshot, OfCluster(), "update", "its fsid", blocked=f"{cause}; set ceph.fsid back to that")
         ]
     preparing = list(hosts.plan(snapshot))
-    ineligible = packages.why_ineligible(snapshot)
+    ineligible = hosts.why_ineligible(snapshot)
     if ineligible and not snapshot.formed and not monitors.is_founded(snapshot):
         # Which release a new cluster gets is settled before anything is installed.
         return [step for step in preparing if step.blocked]
-    mons = [step for step in monitors.plan(snapshot) if step.host not in ineligible]
+    mons = monitors.never_two(snapshot, [step for step in monitors.plan(snapshot) if step.host not in ineligible])
     # Nothing is known of an existing cluster that does not answer. A new one is known to be empty.
     known = snapshot.cluster is not None or not snapshot.formed
     settings = list(options.plan(snapshot)) if known else []
@@ -174,7 +174,7 @@ def remembered(snapshot: CephSnapshot) -> ClusterRecord:
     if snapshot.record.fsid not in ("", snapshot.fsid):
         return snapshot.record
     eligible = snapshot.eligible
-    coming = snapshot.wanted.hosts.keys() - packages.why_ineligible(snapshot).keys()
+    coming = snapshot.wanted.hosts.keys() - hosts.why_ineligible(snapshot).keys()
     holding = {name for name, host in eligible.items() if host.member or name in coming}
     lost = {name for name, order in snapshot.orders[Departure].items() if order.offline}
     lost |= {name for name, host in snapshot.hosts.items() if host.holds_nothing}

@@ -6,7 +6,7 @@ from moorage.base.errors import listing
 from moorage.ceph.conf import diff, lacking, with_monitors
 from moorage.ceph.model import MGR, MON
 from moorage.ceph.observing import packages_of
-from moorage.ceph.planning import backend, packages, workarounds
+from moorage.ceph.planning import backend, networks, packages, workarounds
 from moorage.ceph.planning.monitors import addresses, members
 from moorage.ceph.planning.steps import PREPARING, step
 from moorage.ceph.planning.subjects import FILES, SYSTEM, OfSetup
@@ -25,24 +25,36 @@ from moorage.hosts.calls import host_call
 from moorage.hosts.shipping import source_of
 
 
+def why_ineligible(snapshot: CephSnapshot) -> dict[str, str]:
+    """By host, why it cannot get its first daemon, or the admin keyring."""
+    misfits = networks.misfits(snapshot).items()
+    outside = {name: misfit.cause for name, misfit in misfits if not snapshot.hosts[name].serves}
+    return outside | packages.why_ineligible(snapshot)
+
+
 def plan(snapshot: CephSnapshot) -> Iterator[Step]:
     # A conf that names a monitor where there is none would, at worst, cut every host off from the cluster.
     current = members(snapshot)
     misplaced = any(current.get(name, address) != address for name, address in addresses(snapshot).items())
-    conf = None if misplaced else snapshot.wanted.known("conf")
+    # And networks that one host's daemons cannot use go to no host, or the cluster would split over them.
+    misfits = {name: it for name, it in networks.misfits(snapshot).items() if snapshot.hosts[name].serves}
+    withheld = misplaced or any(it.is_new for it in misfits.values())
+    conf = None if withheld else snapshot.wanted.known("conf")
     if conf and snapshot.cluster and current.keys().isdisjoint(snapshot.wanted.mons):
         # While all the monitors are moving, the hosts must still find the old ones.
         conf = conf.replace("\nmon_host = ", f"\nmon_host = {','.join(map(bracketed, sorted(current.values())))},")
     version = packages.cluster_version(snapshot)
-    ineligible = packages.why_ineligible(snapshot)
+    ineligible = why_ineligible(snapshot)
     for name, host in snapshot.hosts.items():
         if host.obstacle:
             if name in snapshot.wanted.hosts:
                 yield step(name, SYSTEM, "prepare", "for Ceph", blocked=host.obstacle)
         elif name in ineligible:
             yield step(name, SYSTEM, "prepare", "for Ceph", blocked=ineligible[name])
-        elif name in snapshot.wanted.hosts or host.daemons or host.osds or host.services:
+        elif name in snapshot.wanted.hosts or host.serves:
             yield from _prepare(snapshot, name, host, conf, version)
+            if name in misfits:
+                yield step(name, OfSetup("networks"), "update", "of its daemons", blocked=misfits[name].cause)
         elif host.member:
             leave = host_call(remote_host.leave)(fsid=snapshot.fsid)
             yield step(name, FILES, "remove", listing(host.written), leave, lane=PREPARING)

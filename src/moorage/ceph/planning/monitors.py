@@ -106,6 +106,18 @@ def plan(snapshot: CephSnapshot) -> Iterator[Step]:
             joining = daemon
 
 
+def never_two(snapshot: CephSnapshot, steps: list[Step]) -> list[Step]:
+    """One monitor that is to become three stays alone until the third can follow. Two stop when either does."""
+    if not snapshot.cluster or len(snapshot.cluster.mons) != 1 or len(snapshot.wanted.mons) < 3:
+        return steps
+    made = {name for name, host in snapshot.eligible.items() if MON in host.daemons}
+    possible = {*snapshot.cluster.mons, *made, *(step.host for step in steps if not step.blocked)}
+    if len(possible) != 2:
+        return steps
+    waits = f"a third monitor to be possible, on {listing(sorted(set(snapshot.wanted.mons) - possible))}"
+    return [step.waiting_for(waits) if step.action == "create" and not step.blocked else step for step in steps]
+
+
 def _fault(snapshot: CephSnapshot, name: str, address: str | None, current: str | None) -> str:
     host = snapshot.hosts[name]
     networks = listing(snapshot.wanted.monitor_networks(name))

@@ -1,6 +1,7 @@
 """Which version of Ceph each host gets, and why one cannot have it."""
 
 from collections.abc import Iterator
+from textwrap import shorten
 
 from moorage.base.errors import listing
 from moorage.ceph.planning.steps import PREPARING, step
@@ -15,10 +16,6 @@ from moorage.ceph.versions import commonest, fits, major, numbers, upstream
 from moorage.ceph.wanted import repository_of
 from moorage.engine.protocol import Step
 from moorage.hosts.calls import host_call
-
-
-def _serves(host: HostState) -> bool:
-    return bool(host.daemons or host.osds or host.services)
 
 
 def _available_versions(host: HostState) -> list[str] | None:
@@ -55,18 +52,26 @@ def cluster_version(snapshot: CephSnapshot) -> str:
 def why_ineligible(snapshot: CephSnapshot) -> dict[str, str]:
     """By host, why it cannot get its first daemon, or the admin keyring."""
     version = cluster_version(snapshot)
-    newcomers = ((name, host) for name, host in _placed(snapshot).items() if not _serves(host))
+    newcomers = ((name, host) for name, host in _placed(snapshot).items() if not host.serves)
     causes = {name: _why_no_daemon(snapshot, host, version) for name, host in newcomers}
     clients = (snapshot.wanted.hosts.keys() & snapshot.eligible.keys()) - _placed(snapshot).keys()
     causes |= {name: _why_no_admin_keyring(snapshot, snapshot.eligible[name], version) for name in clients}
-    return {name: cause for name, cause in causes.items() if cause}
+    causes |= {name: _why_no_repository(snapshot.eligible[name]) or cause for name, cause in causes.items()}
+    return {name: cause for name, cause in causes.items() if cause and not snapshot.eligible[name].serves}
+
+
+def _why_no_repository(host: HostState) -> str:
+    if not host.repository_unusable:
+        return ""
+    trouble = shorten(host.offer_trouble, 400, placeholder=" …")
+    return f"it cannot use ceph.repository ({trouble}); correct its url, suite or key_file"
 
 
 def _why_no_admin_keyring(snapshot: CephSnapshot, host: HostState, version: str) -> str:
     """Why a host cannot get the admin keyring. Any release will do that can read the key's type."""
     available = _available_versions(host)
     key = snapshot.wanted.known(ADMIN_KEY) or ""
-    if available is None or _serves(host) or type_of_key(key) != AES256K or AES256K in map(key_type_of, available):
+    if available is None or host.serves or type_of_key(key) != AES256K or AES256K in map(key_type_of, available):
         return ""
     cure = f"give the host Ceph {version}"
     return f"Ceph {listing(available) or 'there'} cannot use the administrator's {AES256K} key; {cure}"
@@ -101,7 +106,8 @@ def steps(snapshot: CephSnapshot, name: str, host: HostState, version: str) -> I
         repository = repository_of(snapshot.wanted)
         change = host_call(remote_versions.set_repository, 600)(fsid=snapshot.fsid, repository=repository)
         action, summary = ("set", repository["url"]) if repository else ("remove", "it is no longer declared")
-        yield step(name, OfSetup("repository"), action, summary, change, lane=PREPARING)
+        blocked = _why_no_repository(host)
+        yield step(name, OfSetup("repository"), action, summary, change, lane=PREPARING, blocked=blocked)
     if host.missing:
         own = upstream(host.version) or _chosen(snapshot, name, host, version)
         install = host_call(remote_versions.install, 3600)(fsid=snapshot.fsid, packages=host.missing, version=own)

@@ -44,7 +44,10 @@ class Networks(Names):
             except ValueError:
                 network = None
             if network is None:
-                fields.wrong(self.name, "a network with its prefix length", "192.0.2.0/24")
+                example = "2001:db8::/64" if ":" in text else "192.0.2.0/24"
+                fields.wrong(
+                    self.name, f"a network with its prefix length{', and no brackets' * ('[' in text)}", example
+                )
             else:
                 networks.append(str(network))
         return networks

@@ -6,7 +6,7 @@ package's full version only Ceph's number counts, since the rest differs from ho
 
 from __future__ import annotations
 
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Collection, Iterator, Sequence
 
 from moorage.ceph.remote.layout import guard, require_member
@@ -44,7 +44,7 @@ from moorage.hosts.remote.package_manager import (
     Wanted,
     listed,
 )
-from moorage.hosts.remote.packages import find_manager, refuse_removals, require_manager, unmet
+from moorage.hosts.remote.packages import find_manager, is_about, refuse_removals, require_manager, unmet
 from moorage.hosts.remote.packages import set_repository as write_repository
 from moorage.hosts.remote.programs import run
 from moorage.hosts.remote.system import Failure
@@ -53,7 +53,7 @@ _LABEL = "moorage-ceph"
 
 
 def look(packages: list[str], repository: dict[str, str] | None) -> dict[str, Any]:
-    """The state of the host's packages. Repositories are asked only while ceph-common is wanted and not installed."""
+    """The state of the host's packages. Repositories are asked only for a first Ceph, or a new repository."""
     seen = {"version": "", "half_installed": False, "missing": [], "package_manager": "", "repository_stale": False}
     manager = find_manager()
     if not manager:
@@ -61,13 +61,17 @@ def look(packages: list[str], repository: dict[str, str] | None) -> dict[str, An
     source = _repository(repository)
     installed = manager.installed()
     common = common_of(installed, manager.sort_key)
-    preview = manager.preview([COMMON], _LABEL, source) if packages and not common else Offers([], "")
+    stale = not manager.has_repository(_LABEL, source)
+    asks = (packages and not common) or (source and stale)
+    preview = manager.preview([COMMON], _LABEL, source) if asks else Offers([], "")
+    unusable = source and stale and is_about(preview.trouble, _LABEL, source.url)
     return {
         "version": common.version if common else "",
         "half_installed": _half_installed(manager, installed, common),
         "missing": _missing(manager, installed, existing(packages, common)),
         "package_manager": manager.name,
-        "repository_stale": not manager.has_repository(_LABEL, source),
+        "repository_stale": stale,
+        "repository_unusable": bool(unusable),
         "offered": numbers_of(preview.packages),
         "offer_trouble": preview.trouble,
     }
@@ -166,6 +170,10 @@ def _rehearse(
     try:
         return "", plan_upgrade(manager, installed, offered, pin).planned
     except Unsolvable as failure:
+        # dnf 4 knows of holds only with a plug-in.
+        with suppress(Failure):
+            if held := sorted(set(manager.held()).intersection(concerned(manager, installed))):
+                return f"{manager.name} holds {listed(held)} at its version; end that hold", Transaction({}, [])
         last_words = " ".join(failure.output.split()[-60:])
         objection = f"{manager.name} cannot install it: {last_words}" if last_words else str(failure)
         return objection, Transaction({}, [])

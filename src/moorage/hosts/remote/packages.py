@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from typing import Sequence
 
 from moorage.hosts.remote.apt import Apt
@@ -53,13 +54,27 @@ def unmet(manager: PackageManager, installed: Sequence[Package], wanted: Sequenc
 def missing(names: list[str]) -> list[str]:
     """The packages that are not fully installed. A name may be followed by `=VERSION`."""
     manager = require_manager()
-    return [str(it) for it in unmet(manager, manager.installed(), [Wanted.parse(name) for name in names])]
+    installed = manager.installed()
+    lacking = unmet(manager, installed, [Wanted.parse(name) for name in names])
+    _refuse_joined_versions(manager, installed, lacking)
+    return [str(it) for it in lacking]
+
+
+def _refuse_joined_versions(manager: PackageManager, installed: Sequence[Package], lacking: Sequence[Wanted]) -> None:
+    """dnf takes NAME-VERSION, but a package of that name would never be found installed, or removed."""
+    for each in lacking if isinstance(manager, Dnf) else ():
+        for package in (it for it in installed if each.name.startswith(f"{it.name}-")):
+            meant = Wanted(package.name, each.name[len(package.name) + 1 :])
+            if manager.satisfies(package, meant):
+                raise Failure(f"{each.name} is a version of {package.name}; write {meant}")
 
 
 def present(names: list[str]) -> list[Package]:
     manager = require_manager()
     wanted = [Wanted.parse(name) for name in names]
-    return [it for it in manager.installed() if any(manager.satisfies(it, each) for each in wanted)]
+    installed = manager.installed()
+    _refuse_joined_versions(manager, installed, unmet(manager, installed, wanted))
+    return [it for it in installed if any(manager.satisfies(it, each) for each in wanted)]
 
 
 def install(names: list[str], spared_units: Sequence[str] = ()) -> bool:
@@ -129,6 +144,12 @@ def set_repository(manager: PackageManager, label: str, repository: Repository |
         cure = "mend the repository, or remove the host's own source that clashes with it"
         raise Failure(f"{manager.name} cannot read its sources with the repository {label} among them; {cure}", errors)
     return True
+
+
+def is_about(trouble: str, label: str, url: str) -> bool:
+    """Whether a manager complains of this repository. dnf names one by its label, and apt by its URL."""
+    url = re.sub("^file:/+", "file:/", url).rstrip("/")
+    return bool(re.search(rf"{re.escape(label)}(?![\w-])|{re.escape(url)}(/? |/dists/|/\./|/InRelease)", trouble))
 
 
 def write_repository_files(files: dict[str, bytes | None]) -> None:

@@ -9,7 +9,7 @@ from typing import Collection
 
 from moorage.hosts.remote.files import discard, read_file
 from moorage.hosts.remote.package_manager import FETCH_TIMEOUT, Repository
-from moorage.hosts.remote.packages import require_manager, set_repository, write_repository_files
+from moorage.hosts.remote.packages import is_about, require_manager, set_repository, write_repository_files
 from moorage.hosts.remote.system import Failure, require_root
 from moorage.tasks.remote.declaration import Args, Attached, Key, TaskDriver, list_of, matching
 from moorage.tasks.remote.task_item import LEAVE, Finding, TaskItem, some_of
@@ -85,21 +85,13 @@ def _act(task_item: TaskItem, finding: Finding) -> bool:
     task_item.changing()
     set_repository(manager, _label(args), repository)
     trouble = manager.refresh()
-    if _is_about(trouble, args):
+    if is_about(trouble, _label(args), args["url"]):
         write_repository_files(before)
         task_item.context.marks.set(task_item.key, mark or None)
         cure = "check its URL, suite and key"
         raise Failure(f"{manager.name} cannot use the repository {args['name']}, so it was taken back; {cure}", trouble)
     task_item.settle(url=args["url"], written={path: [_sha256(content)] for path, content in files.items()})
     return True
-
-
-def _is_about(trouble: str, args: Args) -> bool:
-    """Other repositories' troubles are not this one's. dnf names a repository by its label, and apt by its URL."""
-    url = re.sub("^file:/+", "file:/", args["url"]).rstrip("/")
-    return bool(
-        re.search(rf"{re.escape(_label(args))}(?![\w-])|{re.escape(url)}(/? |/dists/|/\./|/InRelease)", trouble)
-    )
 
 
 def _foresee(task_item: TaskItem, wanted: Collection[str]) -> Finding | None:
