@@ -144,7 +144,7 @@ def test_what_a_terminal_printed_around_an_inventory_changes_nothing(preview, be
 
 
 def test_two_inventories_in_one_file_are_refused(preview):
-    with pytest.raises(InputError, match=r"h1\.json:3: a second inventory begins here"):
+    with pytest.raises(InputError, match=r"h1\.json:3: more JSON follows the inventory here"):
         preview.whole(ALL, h1=f"{json.dumps(DISKS)}\n$ ssh h2\n{json.dumps(DISKS)}")
 
 

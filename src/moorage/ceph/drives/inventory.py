@@ -10,6 +10,7 @@ from moorage.ceph.drives.disk import Disk
 
 _CURE = "give the output of `ceph-volume inventory --format json`, or of `ceph orch device ls --format json`"
 _START = re.compile(r'^(\[\s*[{\]]|\{\s*")', re.MULTILINE)
+_MORE = re.compile(r'\{\s*"')
 _SEPARATOR = re.compile(r"[\s,]*")
 _SHAPES = {"sys_api": (dict, "a mapping"), "lvs": (list, "a list"), "rejected_reasons": (list, "a list")}
 
@@ -23,7 +24,7 @@ class Inventory(NamedTuple):
 
 def read_inventories(text: str, file: str) -> list[Inventory]:
     """The inventory of each host that the orchestrator lists, or the one of ceph-volume."""
-    text = _without_chatter(text, file)
+    text = _from_its_start(text)
     data = _parsed(text, file)
     items = data if isinstance(data, list) else [data]
     if not (items and isinstance(items[0], dict) and "devices" in items[0]):
@@ -38,32 +39,28 @@ def read_inventories(text: str, file: str) -> list[Inventory]:
 
 def read_inventory(text: str, file: str) -> list[Disk]:
     """A list of devices, or the one device that ceph-volume prints when it is given a path."""
-    text = _without_chatter(text, file)
+    text = _from_its_start(text)
     return _disks(_parsed(text, file), text, file)
 
 
-def _without_chatter(text: str, file: str) -> str:
-    """The JSON on its own lines, without what cephadm, sudo, ssh or a shell printed around it."""
-    if not (start := _START.search(text)):
-        return text
-    text = "\n" * text.count("\n", 0, start.start()) + text[start.start() :]
-    try:
-        end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))[1]
-    except (RecursionError, ValueError):
-        return text
-    if another := _START.search(text, end):
-        at = Position(file, text.count("\n", 0, another.start()) + 1)
-        raise refusal("a second inventory begins here", "keep each in a file of its own", at)
-    return text if text[end:].lstrip().startswith((",", "]", "}")) else text[:end]
+def _from_its_start(text: str) -> str:
+    """The text with empty lines in place of what cephadm, sudo or a shell printed before the JSON."""
+    start = found.start() if (found := _START.search(text)) else 0
+    return "\n" * text.count("\n", 0, start) + text[start:]
 
 
 def _parsed(text: str, file: str) -> Any:
+    """What follows the JSON, such as a prompt, is passed over unless it could be more of it."""
     try:
-        return json.loads(text)
+        data, end = json.JSONDecoder().raw_decode(text, len(text) - len(text.lstrip()))
     except json.JSONDecodeError as error:
         raise refusal(f"this is not JSON: {error.msg}", _CURE, Position(file, error.lineno)) from None
     except (RecursionError, ValueError):
         raise refusal("this JSON is nested too deeply, or has too long a number", _CURE, Position(file, 1)) from None
+    if more := _MORE.search(text, end):
+        at = Position(file, text.count("\n", 0, more.start()) + 1)
+        raise refusal("more JSON follows the inventory here", "keep each inventory whole, in a file of its own", at)
+    return data
 
 
 def _disks(data: Any, text: str, file: str) -> list[Disk]:
