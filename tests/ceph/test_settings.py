@@ -93,7 +93,9 @@ def test_a_quota_that_is_lowered_or_is_nearly_used_up_needs_a_grant(tmp_path, ol
 
 def test_a_pool_is_initialised_for_rbd_once_it_is_active(tmp_path):
     world = World(tmp_path).running()
-    assert commands(changed(world, ceph=declared("size: 3"))["pool a"])[-1]["key"] == "moorage_uninitialised"
+    # A run that dies between the two must leave the mark, as the next would see nothing else to do.
+    *_, mark, enable = commands(changed(world, ceph=declared("size: 3"))["pool a"])
+    assert (mark["key"], enable["app"]) == ("moorage/uninitialised/a", "rbd")
     world.see(pools={"a": pool(uninitialised=True)}, pgs={"creating+peering": 8})
     assert world.component_plan().waiting == ["placement groups to be active"]
     world.see(pgs={"active+clean": 8})

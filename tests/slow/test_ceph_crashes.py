@@ -31,7 +31,8 @@ PASSED = re.compile(
 MEASURED = "osd_mclock_max_capacity_iops"
 MANAGERS_POOLS = ("device_health_metrics", ".mgr")
 OSDS = {"service_type": "osd", "service_id": "all", "placement": {"hosts": ["a"]}, "data_devices": {"all": True}}
-WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4).hexdigest()
+# The last object is that of `rbd pool init`.
+WRITTEN = hashlib.sha256("".join(f"{n}\n" for n in range(1, 20001)).encode() * 4 + b"overwrite validated").hexdigest()
 ON_A_HOST = r"""
 find /etc/ceph /var/lib/ceph /var/lib/moorage /usr/local/lib/moorage /etc/systemd/system/ceph* \
     \( -name store.db -o -name crash -o -name running \) -prune -o -printf '%p %u %m\n' 2>/dev/null

@@ -58,12 +58,11 @@ def shown_value(setting: str, value: str) -> str:
 
 
 def _enabling(name: str, pool: Pool) -> list[Command]:
-    """Give a pool its application. One that can hold RBD images is marked until `rbd pool init` has run."""
-    named = {"pool": name, "app": pool.application}
-    commands = [{"prefix": "osd pool application enable", **named, "yes_i_really_mean_it": True}]
-    if pool.application == "rbd" and not pool.erasure:
-        commands.append({"prefix": "osd pool application set", **named, "key": UNINITIALISED, "value": "true"})
-    return commands
+    """Give a pool its application. One that can hold RBD images is first marked, until `rbd pool init` has run."""
+    enable = {"prefix": "osd pool application enable", "pool": name, "app": pool.application}
+    mark = {"prefix": "config-key set", "key": UNINITIALISED + name, "val": "true"}
+    holds_images = pool.application == "rbd" and not pool.erasure
+    return [*([mark] if holds_images else []), enable | {"yes_i_really_mean_it": True}]
 
 
 def losses(pool: Pool, found: PoolState) -> Iterator[str]:

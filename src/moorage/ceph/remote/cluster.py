@@ -14,6 +14,7 @@ from moorage.ceph.remote.auth import seen as seen_keys
 from moorage.ceph.remote.backend import seen as seen_backend
 from moorage.ceph.remote.directories import seen as seen_directories
 from moorage.ceph.remote.modules import seen as seen_modules
+from moorage.ceph.remote.pools import UNINITIALISED
 from moorage.ceph.remote.pools import seen as seen_pools
 from moorage.ceph.remote.session import Refused, Session, blaming
 from moorage.hosts.remote.context import Context
@@ -191,7 +192,7 @@ def _state(
         "versions": _versions(session.read("versions")),
         "capacity": _capacity(status["pgmap"], osdmap),
         "time": time.time(),
-        "pools": seen_pools(session, osdmap),
+        "pools": seen_pools(session, osdmap, notes),
         "pgs": {entry["state_name"]: entry["count"] for entry in status["pgmap"].get("pgs_by_state", ())},
         "pgs_outdated": _since_the_last_change(osdmap, mgrmap) < _reporting_time(stored),
         "options": {key: _spelled(value, spellings.get(key)) for key, value in stored.items() if key in options},
@@ -272,7 +273,8 @@ def _options(session: Session) -> dict[str, str]:
 def _notes(session: Session) -> dict[str, Any]:
     """What we keep in the monitors' store of keys."""
     found = session.read("config-key dump", key="moorage/")
-    return {key: json.loads(text) for key, text in found.items() if key.startswith((_SPELLINGS, _LIFTED))}
+    ours = (_SPELLINGS, _LIFTED, UNINITIALISED)
+    return {key: json.loads(text) for key, text in found.items() if key.startswith(ours)}
 
 
 def _spelled(value: str, spelling: list[str] | None) -> list[str]:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Collection
 
 from moorage.ceph.remote.layout import require_member
 from moorage.ceph.remote.session import Session
 from moorage.hosts.remote.context import Context
 from moorage.hosts.remote.programs import run
 
-UNINITIALISED = "moorage_uninitialised"
-"""The key, in a pool's metadata for RBD, that says that `rbd pool init` has yet to run."""
+UNINITIALISED = "moorage/uninitialised/"
+"""While `rbd pool init` has yet to run, the monitors have this key with the pool's name."""
 _ERASURE_CODED = 3
 
 
-def seen(session: Session, osdmap: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    pools = {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"]) for pool in osdmap["pools"]}
+def seen(session: Session, osdmap: dict[str, Any], notes: Collection[str]) -> dict[str, dict[str, Any]]:
+    pools = {pool["pool_name"]: _pool(pool, osdmap["erasure_code_profiles"], notes) for pool in osdmap["pools"]}
     for entry in session.read("df")["pools"]:
         if entry["name"] in pools:
             stats = entry["stats"]
@@ -24,9 +24,11 @@ def seen(session: Session, osdmap: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return pools
 
 
-def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str, Any]:
+def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]], notes: Collection[str]) -> dict[str, Any]:
     profile = profiles.get(pool["erasure_code_profile"]) if pool["type"] == _ERASURE_CODED else None
     flags = pool["flags_names"].split(",")
+    # RBD cannot use a pool that has snapshots of its own.
+    for_images = "rbd" in pool["application_metadata"] and not profile and "pool_snaps" not in flags
     return {
         "id": pool["pool"],
         "size": pool["size"],
@@ -41,8 +43,7 @@ def _pool(pool: dict[str, Any], profiles: dict[str, dict[str, str]]) -> dict[str
         "erasure": profile and {"k": int(profile.get("k", 0)), "m": int(profile.get("m", 0))},
         "overwrites": "ec_overwrites" in flags,
         "settings": _settings(pool, flags),
-        # RBD cannot use a pool that has snapshots of its own.
-        "uninitialised": UNINITIALISED in pool["application_metadata"].get("rbd", ()) and "pool_snaps" not in flags,
+        "uninitialised": for_images and UNINITIALISED + pool["pool_name"] in notes,
     }
 
 
@@ -62,5 +63,5 @@ def initialise(context: Context, access: dict[str, Any], name: str) -> bool:
     require_member(context, access["fsid"])
     run(["rbd", "pool", "init", "--pool", name], timeout=120, cwd="/")
     with Session(access) as session:
-        session.send("osd pool application rm", pool=name, app="rbd", key=UNINITIALISED)
+        session.send("config-key rm", key=UNINITIALISED + name)
     return True
