@@ -200,7 +200,7 @@ def check_what_cannot_be_met_is_refused_before_anything_changes(site, operator):
         "at least one mon": operator.update_mons(0, []),
         "cannot drain": operator.remove_osds([0]),
         "would lose their quorum": operator.service_action("stop", "mon", service_id="h1"),
-        "is not on offer": operator.upgrade_start(orchestrator.UpgradeSpec("17.2.0")),
+        "cannot go back": operator.upgrade_start(orchestrator.UpgradeSpec("16.1.0")),
         "holds osd.": operator.zap_device("h1", "/dev/loop110"),
         "still has osd.": operator.remove_host("h3"),
     }

@@ -85,7 +85,7 @@ def test_a_cluster_of_the_released_moorage_goes_from_16_to_20_under_a_writing_cl
     assert [lab.ssh(host, PROCESSES).stdout for host in HOSTS] == processes
 
     lab.control("offer-upgrade", *HOSTS[:2])
-    assert "h3 has 16.2" in site.refusal("orch", "upgrade", "start", "18.2")
+    assert "h3 is offered 16.2" in site.refusal("orch", "upgrade", "start", "18.2")
     lab.control("offer-upgrade", "h3")
     checked = site.run("orch", "upgrade", "check", "reef")
     assert (checked["needs_update"][2:5], "libc6" in checked["other_packages"]["upgraded"]) == (
