@@ -36,6 +36,7 @@ SUITES = {
     "ceph-served": Suite(
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
         slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
+        9,
     ),
     "console-daemons": Suite(
         "Stops, maintenance and erasures in a browser, with failing steps and dead hosts",
@@ -50,17 +51,17 @@ SUITES = {
         "The same for an upgrade from Ceph 16 to 18", slow("console_procedures"), 4, ("-k", "upgrade")
     ),
     "ceph-settings": Suite(
-        "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 6
+        "Cephadm's specs, pools, ranks, exports, and restarts for options", slow("ceph_settings"), 5
     ),
     "ceph-adoption": Suite("A cluster built by hand is adopted and operated", slow("adoption"), 7),
     "ceph-recovery": Suite("A lost store is recovered, and a host is reinstalled", slow("recovery"), 4),
     "ceph-faults": Suite("Used and shared disks, kills and power cuts", slow("ceph_faults", "shared_disks"), 9),
     "ceph-ingress": Suite("Virtual addresses and TLS, through power cuts", slow("ceph_ingress"), 7),
-    "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes"), 17),
-    "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm"), 17),
-    "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks")),
-    "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters")),
-    "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade")),
+    "ceph-crashes": Suite("A crash after each side effect", slow("ceph_crashes"), 10),
+    "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm"), 9),
+    "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks"), 7),
+    "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters"), 7),
+    "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade"), 15),
     "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot"), 5),
     "monitoring": Suite(
         "Prometheus, Alertmanager and the node exporter, alone and for Ceph; the dashboard",
