@@ -195,6 +195,22 @@ def test_taking_max_mds_out_takes_no_daemon_from_the_ranks(tmp_path):
     assert [(step.action, step.unhindered) for step in changed(world).values()] == [("stop", True)] * 2
 
 
+def test_standby_replay_is_off_while_a_rank_stops(tmp_path):
+    def settings(step):
+        return [it["val"] for it in commands(step)]
+
+    world = serving(tmp_path, "max_mds: 2, standby_replay: true", 2)
+    world.see(ranks={"home": Ranks(2, True)})
+    undeclared = changed(world, ceph="ceph: {filesystems: {home: {max_mds: 1}}}")["mds.home ranks"]
+    assert "give it standby_replay: true" in undeclared.blocked.cause
+    steps = changed(world, ceph="ceph: {filesystems: {home: {max_mds: 1, standby_replay: true}}}")
+    assert settings(steps["mds.home ranks"]) == ["false", "1"]
+    world.see(ranks={"home": Ranks()})
+    assert "down to 1 active MDS" in changed(world)["mds.home ranks"].waits.what
+    world.see(active_ranks={"home": 1})
+    assert settings(step := changed(world)["mds.home ranks"]) == ["true", "1"] and step.unhindered
+
+
 def test_a_data_pool_is_added_and_outlives_a_slip(tmp_path):
     world = serving(tmp_path)
     text = "ceph: {filesystems: {home: {data_pools: [b]}}, pools: {b: {application: cephfs, erasure: {k: 2, m: 1}}}}"

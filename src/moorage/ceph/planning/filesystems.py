@@ -60,6 +60,16 @@ def _ranks(snapshot: CephSnapshot, cluster: ClusterState, name: str, declared: F
     if snapshot.record.completed and _is_covered(old, len(daemons)) and not _is_covered(new, len(daemons)):
         summary += ", which leaves a rank with no standby"
         gate["destroys"] = _fewer_standbys(snapshot, name, new, len(daemons))
+    if new.standby_replay and cluster.active_ranks.get(name, 0) > new.max_mds:
+        # Ceph 16's monitors crash, and again at each start, when a rank stops that has a standby-replay daemon.
+        new = Ranks(new.max_mds)
+        if declared.standby_replay is None:
+            cure = "give it standby_replay: true to have that back afterwards, or false"
+            gate["blocked"] = f"{declared.at}: standby-replay must be off while {name} gives up a rank; {cure}"
+        elif new == old:
+            gate["waits"] = Settling(f"the file system {name} to be down to {new.max_mds} active MDS")
+        else:
+            summary += "; standby-replay is off until the others have stopped"
     change = commands_call(snapshot, setting_commands(name, new), declared.at)
     yield cluster_step(snapshot, OfService(service_for(name), "ranks"), "update", summary, change, **gate)
 
