@@ -67,10 +67,10 @@ class LiveSite:
         for file in EXAMPLE.glob("*.yaml"):
             self.write(file.name, file.read_text().replace("../../.lab/hosts.yaml", str(self.lab.hosts_file)))
 
-    def lose_store_and_recover(self):
+    def lose_store_and_recover(self, status=0):
         shutil.rmtree(self.path / ".moorage")
         Path(self.environment["MOORAGE_KEY_FILE"]).unlink()
-        self.run("recover", "--yes")
+        return self.run("recover", "--yes", status=status)
 
     def write(self, name, text):
         (self.path / name).write_text(text)

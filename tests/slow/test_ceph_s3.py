@@ -149,8 +149,10 @@ def test_rotation_reaches_what_links_and_ends_the_old_secrets(site, lab):
 
 def test_a_rebuilt_store_has_the_secrets_that_are_in_use(site):
     before = keys_of(site, "app"), accounts(site)
-    site.lose_store_and_recover()
-    assert site.apply()["steps"] == []
+    # No host has the authority's private key.
+    assert [it["what"] for it in site.lose_store_and_recover(status=3)["missing"]] == ["the value of ceph.authority"]
+    assert site.apply(status=3)["changed"] == 0
+    site.apply("--allow-destroy", "secret/ceph.authority")
     assert (keys_of(site, "app"), accounts(site)) == before
 
 
