@@ -19,6 +19,8 @@ from moorage.hosts.remote.system import Failure
 
 PURGING_TIME = 3600
 _AT_ONCE = 4
+_NO_SUCH_BUCKET = 2002 % 256
+"""The status with which Ceph 16 says so."""
 # Under this key, its zone and its name, the monitors keep the digest of the access key that a user was last given.
 _HANDED_OUT = "moorage/s3/"
 
@@ -32,7 +34,7 @@ def _read(zone: dict[str, str], *words: str) -> Any:
     """What a command prints, or None if what it names does not exist."""
     ran = _admin(zone, *words, check=False)
     # A zone that is missing has the same status.
-    if ran.status == errno.ENOENT and "init storage provider" not in ran.stderr:
+    if ran.status in (errno.ENOENT, _NO_SUCH_BUCKET) and "init storage provider" not in ran.stderr:
         return None
     if ran.status:
         raise Failure(f"`radosgw-admin {' '.join(words)}` failed with status {ran.status}", ran.stderr)
