@@ -91,11 +91,14 @@ def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str,
 
 
 def set_up_service(
-    context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]]
+    context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]], beside_default: bool
 ) -> bool:
-    """Create a service's zone, then send its commands. The options come last, and so show that the zone exists."""
+    """Create a service's zone, then send its commands. The options come last, and so show that the zone exists.
+
+    `beside_default` says that another gateway is to serve the default zone, which may not exist yet.
+    """
     if zone:
-        make_zone(context, access["fsid"], **zone)
+        make_zone(context, access["fsid"], beside_default, **zone)
     with Session(access) as session:
         for command in commands:
             session.send(**command)
