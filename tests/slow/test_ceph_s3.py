@@ -116,6 +116,8 @@ def test_a_client_uses_the_linked_keys_up_to_the_quota(site, lab):
         s3(lab, keys_of(site, "west"), "put_object", "https://127.0.0.1:8443", Bucket="far", Key="a", Body="quay")
         == "done"
     )
+    # A gateway makes its pool of data at the first write, and until that is active no plan can see the users.
+    assert site.apply()["changed"] == 0
     assert site.run("plan")["steps"] == []
 
 
