@@ -32,7 +32,7 @@ SUITES = {
     ),
     "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6"), 6),
     "ceph-mirroring": Suite("Pools and a file system, mirrored between two sites", slow("ceph_mirroring"), 6),
-    "ceph-s3": Suite("S3's users, quotas and buckets; CHAP", slow("ceph_s3")),
+    "ceph-s3": Suite("S3's users, quotas and buckets; CHAP", slow("ceph_s3"), 2),
     "ceph-served": Suite(
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
         slow("ceph_orch", "served_ceph", "console", "web_tier", "ceph_recipe"),
