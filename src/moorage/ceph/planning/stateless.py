@@ -221,11 +221,8 @@ def _set_up(snapshot: CephSnapshot, spec: Spec, daemons: list[Daemon], storage: 
     }
     commands += [_option("rm", key) for key in sorted(before - options.keys()) if cluster and key in cluster.options]
     if commands:
-        siblings = (it for it, _ in snapshot.wanted.services.values() if it.type == spec.type)
         change = snapshot.cluster_call(remote_changes.set_up_service, 600)(
-            zone=service.zone(spec) if stale else {},
-            commands=commands,
-            beside_default=not all(map(service.zone, siblings)),
+            zone=service.zone(spec) if stale else {}, commands=commands
         )
         yield cluster_step(
             snapshot,

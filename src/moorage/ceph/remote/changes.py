@@ -91,14 +91,11 @@ def retire_osd(context: Context, access: dict[str, Any], number: int, uuid: str,
 
 
 def set_up_service(
-    context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]], beside_default: bool
+    context: Context, access: dict[str, Any], zone: dict[str, str], commands: list[dict[str, Any]]
 ) -> bool:
-    """Create a service's zone, then send its commands. The options come last, and so show that the zone exists.
-
-    `beside_default` says that another gateway is to serve the default zone, which may not exist yet.
-    """
+    """Create a service's zone, then send its commands. The options come last, and so show that the zone exists."""
     if zone:
-        make_zone(context, access["fsid"], beside_default, **zone)
+        make_zone(context, access["fsid"], **zone)
     with Session(access) as session:
         for command in commands:
             session.send(**command)

@@ -101,9 +101,7 @@ def _own_folder(daemon: dict[str, Any]) -> str:
     return str(folder) if name == "keyring" else ""
 
 
-def make_zone(
-    context: Context, fsid: str, beside_default: bool, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str
-) -> None:
+def make_zone(context: Context, fsid: str, rgw_realm: str, rgw_zonegroup: str, rgw_zone: str) -> None:
     """Create a realm with one zone group and one zone, as far as they are missing. This needs the admin keyring."""
     require_member(context, fsid)
     realm = [f"--rgw-realm={rgw_realm}"]
@@ -117,16 +115,16 @@ def make_zone(
     if zones and rgw_zone not in zones:
         raise Failure(f"{rgw_zonegroup} has the zone {zones[0]}; name that one, or set up replication by hand first")
     if not zones:
-        _spare_the_default_zone(rgw_realm, beside_default)
+        _spare_the_default_zone(rgw_realm)
         _admin("zone", "create", *zone, "--master")
     if len(zones) < 2:
         _admin("period", "update", "--commit", *zone)
 
 
-def _spare_the_default_zone(realm: str, is_coming: bool) -> None:
+def _spare_the_default_zone(realm: str) -> None:
     """Keep a new realm from being the default, or gateways with no realm would move to it at their next start."""
     chosen = _admin("realm", "list")["default_info"]
-    if (is_coming or "default" in _listed("zone")) and chosen == _admin("realm", "get", f"--rgw-realm={realm}")["id"]:
+    if chosen == _admin("realm", "get", f"--rgw-realm={realm}")["id"]:
         run(["rados", "--pool", ".rgw.root", "rm", "default.realm"], timeout=120)
 
 
