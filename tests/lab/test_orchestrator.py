@@ -140,6 +140,20 @@ def test_a_gateway_with_no_realm_keeps_its_buckets_when_a_realm_is_made(lab, sna
 
 
 @pytest.mark.slow
+def test_a_gateway_with_no_realm_does_not_serve_a_realm_that_was_made_before(lab, snapshots, tmp_path, operate):
+    operator = operate(snapshots.site(three_osds, tmp_path))
+    operator.finish(operator.add_stateless_service("rgw", service("west", rgw_frontend_port=7480)))
+    west = s3_client(lab, url(operator, "rgw"), "west")
+    lab.ssh("h3", f"{west} mb s3://box", timeout=120)
+    operator.finish(operator.apply([{"service_type": "rgw", "service_id": "new", "placement": {"hosts": ["h2"]}}]))
+    new = s3_client(lab, "http://h2:80")
+    assert lab.ssh("h3", f"{new} mb s3://other >/dev/null && {new} ls", timeout=120).stdout.split()[2:] == [
+        "s3://other"
+    ]
+    assert lab.ssh("h3", f"{west} ls").stdout.split()[2:] == ["s3://box"]
+
+
+@pytest.mark.slow
 def test_disks_come_and_go_under_a_writing_client(lab, snapshots, tmp_path, operate):
     site = snapshots.site(three_osds, tmp_path)
     operator, writer = operate(site), Writer(lab)

@@ -41,6 +41,36 @@ service_type: osd
 placement: {{label: lab}}
 data_devices: {{all: true}}
 """
+TWO_HOSTS = """
+include: [{hosts}]
+ceph:
+  config: {{global: {{osd_pool_default_size: 2, osd_pool_default_min_size: 1, osd_pool_default_pg_num: 2}}}}
+  pools: {{data: {{application: test, pg_num: 8}}}}
+---
+service_type: osd
+placement: {{label: lab}}
+data_devices: {{all: true, limit: 1}}
+"""
+# Offers the newest of Ceph's packages again as a vendor would: the same programs, with an epoch and its own revision.
+REPACK = """
+set -e
+apt-get update -q
+debian=$(apt-cache policy ceph-common | sed -n 's/ *Candidate: //p')
+vendor=2:${debian%%[+-]*}-1~vendor
+mkdir /srv/vendor && cd /srv/vendor
+apt-get download $(apt-cache dumpavail | awk '/^Package:/ {name = $2} /^Source: ceph( |$)/ {print name}' | sort -u)
+for deb in *.deb; do
+  if [ "$(dpkg-deb --field $deb Version)" = "$debian" ]; then
+    dpkg-deb --raw-extract $deb tree
+    sed -i "s/$debian/$vendor/g" tree/DEBIAN/control
+    dpkg-deb -Znone --build tree $deb >&2
+    dpkg-deb --field $deb
+    printf 'Filename: %s\\nSize: %s\\nSHA256: %.64s\\n\\n' $deb $(stat -c %s $deb) "$(sha256sum < $deb)"
+    rm -r tree
+  fi
+done > Packages
+echo 'deb [trusted=yes] file:/srv/vendor ./' > /etc/apt/sources.list.d/vendor.list
+"""
 
 
 def running(site, kind):
@@ -138,3 +168,21 @@ def test_an_upgrade_that_ceph_orch_began_keeps_the_module(lab, tmp_path):
         ceph.until(ceph.available)
         assert [text.split()[2][:4] for text in ceph.json("versions")["overall"]] == ["20.2"]
         assert ceph.services()["osd"] == 2
+
+
+def test_hosts_whose_packages_have_different_version_strings(lab, tmp_path):
+    lab.fresh("--count", "2", system="bookworm")
+    site = LiveSite(lab, tmp_path)
+    site.write("site.yaml", TWO_HOSTS.format(hosts=lab.hosts_file))
+    site.apply()
+    lab.control("offer-upgrade", "h1", "h2")
+    lab.ssh("h2", REPACK, timeout=300)
+    (version,) = site.run("orch", "upgrade", "ls")
+    assert site.run("orch", "upgrade", "start", "18")["effective"]
+    debian, vendor = (lab.ssh(host, "dpkg-query -W -f '${Version}' ceph-osd").stdout for host in ("h1", "h2"))
+    assert (debian.startswith(version), vendor) == (True, f"2:{version}-1~vendor")
+    assert [text.split()[2] for text in site.ceph("versions")["overall"]] == [version]
+    assert site.run("orch", "upgrade", "check", "18")["needs_update"] == []
+    site.edit("---\n", "---\nservice_type: mds\nservice_id: home\nplacement: {label: lab}\n---\n")
+    site.apply()
+    assert site.run("plan")["steps"] == []
