@@ -1,5 +1,6 @@
 """The two values that are not plain data: one that must not be shown, and one that is not known yet."""
 
+import re
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -7,6 +8,7 @@ import msgspec
 
 MASK = "<secret>"
 _UNOPENED: Any = object()
+_PRIVATE_KEY = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----"
 
 
 class Secret:
@@ -77,6 +79,15 @@ def identity_of(value: Any) -> Hashable:
     if kind is str:
         return value  # type: ignore[no-any-return]
     return (value,) if kind is int else id(value)
+
+
+def holds_a_private_key(value: Any) -> bool:
+    """Whether there is one in PEM in a file's bytes, or in any text of a value."""
+    if isinstance(value, str):
+        return "PRIVATE KEY" in value and re.search(_PRIVATE_KEY, value) is not None
+    if isinstance(value, dict | list):
+        return any(map(holds_a_private_key, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bytes) and holds_a_private_key(value.decode("latin-1"))
 
 
 def revealed(value: Any) -> Any:

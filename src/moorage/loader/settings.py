@@ -10,7 +10,7 @@ from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.keys import Boolean, Child, Choice, Integer, Raw, Seconds, Section, Text, TextOrChild, Texts
 from moorage.base.scalars import as_typed
-from moorage.base.values import Pending, Secret, revealed
+from moorage.base.values import Pending, Secret, holds_a_private_key, revealed
 from moorage.loader.schemas import SchemaKeys, read_schema
 from moorage.views.language.scope import BROKEN, LinkError, plain
 from moorage.views.linked_values import has_markup, read_link
@@ -138,7 +138,7 @@ def _is_encrypted(origin: SettingKeys) -> bool:
 
 
 def _is_secret(layers: list[SettingKeys], origin: SettingKeys) -> bool:
-    """A generated password or authority is secret by default, and so is a value that replaces one."""
+    """A generated password or authority, or a private key, is secret by default. So is a value that replaces one."""
     generated = [_read_generate(layer) for layer in layers if "generate" in layer]
     layer = _last_with(layers, "secret")
     if _is_encrypted(origin):
@@ -147,7 +147,7 @@ def _is_secret(layers: list[SettingKeys], origin: SettingKeys) -> bool:
         return True
     if "secret" in layer:
         return layer.secret
-    return any(each.kind in ("password", "authority") for each in generated)
+    return any(each.kind in ("password", "authority") for each in generated) or holds_a_private_key(origin.default)
 
 
 def _is_optional(layers: list[SettingKeys]) -> bool:

@@ -16,12 +16,11 @@ from moorage.base.errors import InputError, Position, refusal
 from moorage.base.fields import Fields
 from moorage.base.folder import Folder
 from moorage.base.text import MAX_FILE_BYTES
-from moorage.base.values import Secret
+from moorage.base.values import Secret, holds_a_private_key
 from moorage.store.blobs import PIECE_BYTES, Ref
 from moorage.tasks.model import Attachment
 from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.remote.file_access import withheld_below, withheld_by
-from moorage.tasks.secrecy import holds_a_private_key
 
 TOP = "."
 """The name of a directory that is copied whole, among the names of all that is in it."""

@@ -6,12 +6,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from moorage.base.redaction import Redactor
-from moorage.base.values import MASK
+from moorage.base.values import MASK, holds_a_private_key
 from moorage.engine.protocol import Step
 from moorage.tasks.remote.declaration import Type
 from moorage.tasks.remote.task_item import ADOPT, LONGEST_DIFF, Finding
 from moorage.tasks.rendering import Item, Rendered
-from moorage.tasks.secrecy import holds_a_private_key
 
 _MOST_LINES = 200
 _MOST_NEW = 20
@@ -69,7 +68,7 @@ def _file_diff(rendered: Rendered, item: Item, found: Finding, mark: dict[str, A
         return ""
     old = found.old or ""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
-    if secret or mark.get("secret") or found.private or holds_a_private_key(old.encode(errors="replace")):
+    if secret or mark.get("secret") or found.private or holds_a_private_key(old):
         known = {*after, *(mark.get("masked") or "").splitlines(keepends=True)}
         openings = sorted(((line.partition(MASK)[0], line) for line in known if MASK in line[1:]), reverse=True)
         before = [line if line in known else _masked(line, openings) for line in before]

@@ -66,7 +66,7 @@ class Printed:
         except (ValueError, RecursionError, LinkError):
             self.problem = "what it printed is not valid JSON; mend the command, or write 'parse: text'"
         else:
-            self._values[kind] = Secret(value) if secret or setting.secret else value
+            self._values[kind] = Secret(value) if secret or setting.hides(value) else value
 
     def publish(self, learned: dict[str, dict[str, Any]], *, current: bool) -> None:
         """Unless it is `current`, the settings are pending until the command has run."""

@@ -11,14 +11,13 @@ from moorage.base.fields import NAME, NAME_RULE, Fields
 from moorage.base.folder import Folder
 from moorage.base.scalars import as_typed, is_null
 from moorage.base.site_state import is_in_state_folder
-from moorage.base.values import Secret, revealed
+from moorage.base.values import Secret, holds_a_private_key, revealed
 from moorage.base.yamldoc import Block
 from moorage.tasks.attachments import read_attachments
 from moorage.tasks.dialect.model import ANSIBLE, DIALECTS, Source
 from moorage.tasks.model import Task, Work
 from moorage.tasks.remote.declaration import TaskDriver
 from moorage.tasks.remote.registry import DRIVERS, driver_named
-from moorage.tasks.secrecy import holds_a_private_key
 from moorage.views.language.scope import LinkError
 from moorage.views.schema import coerce
 from moorage.views.site_filters.model import FilterCode
@@ -165,7 +164,7 @@ def _read_content(
         args["content"] = text if ansible else _template(fields, text, places["content"])
         verbatim.append("content")
     if isinstance(content := args.get("content"), str):
-        if fields.boolean("secret", holds_a_private_key(content.encode(errors="replace"))):
+        if fields.boolean("secret", holds_a_private_key(content)):
             args["content"] = Secret(content)
     elif fields.boolean("secret") and "path" in args and "source" not in fields:
         cure = "give the task a 'source', 'template' or 'content', or remove 'secret'"

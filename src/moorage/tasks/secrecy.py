@@ -1,17 +1,10 @@
 """Which parts of a task's arguments came from secrets."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from moorage.base.redaction import SHORTEST, texts_in
 from moorage.base.values import MASK
-
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----")
-
-
-def holds_a_private_key(data: bytes) -> bool:
-    return b"PRIVATE KEY" in data and _PRIVATE_KEY.search(data) is not None
 
 
 def secret_parts(value: Any, shown: Any) -> Iterator[str]:

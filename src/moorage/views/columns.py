@@ -482,7 +482,8 @@ class Column:
         if self.setting.secret and _is_blank(answer) and self.setting.schema.get("minLength") != 0:
             return LinkError("the source gave an empty secret", "mend the source, or allow that with minLength: 0")
         try:
-            return admit(plain(answer) if source.json else read_text_value(answer, self.setting.schema), secret)
+            value = plain(answer) if source.json else read_text_value(answer, self.setting.schema)
+            return admit(value, secret or self.setting.hides(value))
         except LinkError as error:
             return LinkError(error.message, error.cure)
 

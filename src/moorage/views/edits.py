@@ -147,7 +147,7 @@ def _read_link(raw: Any, setting: Setting) -> Any:
     if not has_markup(link):
         raise LinkError("this link reads nothing", "write \"{{ COMPONENT.SETTING }}\", or give it under 'set'")
     # The secret may be written in the link itself.
-    return Secret(link) if setting.secret or type(raw) is Secret else link
+    return Secret(link) if type(raw) is Secret or setting.hides(link) else link
 
 
 def refuse_misspelt_labels(given: Mapping[str, Given], intent: Intent, context: Context) -> None:
@@ -220,7 +220,7 @@ def _reader(setting: Setting) -> Callable[[Any], Any]:
             raise LinkError(f"this value {TWO_MEANINGS}", cure)
         if setting.lists or type(value) in (dict, list):
             refuse_unmergeable(value, setting)
-        return Secret(value) if setting.secret or type(raw) is Secret else value
+        return Secret(value) if type(raw) is Secret or setting.hides(value) else value
 
     return read
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct
 
 from moorage.base.errors import Position
+from moorage.base.values import holds_a_private_key
 
 RESERVED = ("self", "host", "hosts", "site", "members", "item")
 CLAIMS = "_claims"
@@ -109,6 +110,10 @@ class Setting(Struct, frozen=True, omit_defaults=True):
     check: Check | None = None
     typed_keys: tuple[str, ...] = ()
     """Which of `boolean` and `float` that dialect reads its keys as, where they are written like one."""
+
+    def hides(self, value: Any) -> bool:
+        """Whether a value that it is given is kept as a secret."""
+        return self.secret or (not self.not_secret and holds_a_private_key(value))
 
     @property
     def merges(self) -> bool:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 from moorage.base.errors import Faults, Position
 from moorage.base.folder import Folder
-from moorage.base.values import Secret
+from moorage.base.values import Secret, holds_a_private_key
 from moorage.engine.facts import ANSIBLE_FACTS, OF_ALL_HOSTS, WITH_NAMES
 from moorage.tasks.dialect import names
 from moorage.tasks.dialect.model import Included, Source
 from moorage.tasks.dialect.survey import Inclusion, Survey
 from moorage.tasks.dialect.syntax import without_header
-from moorage.tasks.secrecy import holds_a_private_key
 from moorage.views.language.scope import LinkError
 from moorage.views.site_filters.model import FilterCode
 
@@ -106,7 +105,7 @@ class SourceReader:
             raise LinkError(f"it may include more than {_MOST_FILES:,} files", "give it a directory of its own")
         site = self._site if certain else self._site.blaming(Faults())
         if (text := site.text(path, Position(path, 1))) is not None:
-            secret = self._secret or holds_a_private_key(text.encode(errors="replace"))
+            secret = self._secret or holds_a_private_key(text)
             self._included[name] = Included(path, Secret(text) if secret else text)
             self._waiting.append(_File(Position(path, 1), text, options, certain))
 
