@@ -84,7 +84,7 @@ class Circumstances(NamedTuple):
     """The steps that have failed in this run, which are not tried again."""
     clearances: Mapping[str, Clearance] = {}
     releasing: Collection[str] = ()
-    """The hosts that are being released. Their steps ignore `after`, as those components may be waiting for them."""
+    """The hosts that are being released. Their steps heed `before`, but not `after`: those may be waiting for them."""
 
 
 class _Standing(NamedTuple):
@@ -109,16 +109,30 @@ def schedule(component_plans: Iterable[ComponentPlan], circumstances: Circumstan
     order = _in_order({name: [*_followed_components(it), *after[name]] for name, it in by_name.items()})
     incomplete = [name for name in order if name not in complete]
 
+    going_first = {name: [other for other in unmet[name] if name in by_name[other].before] for name in order}
+
     def entries(leading: Collection[tuple[str, str]]) -> list[Entry]:
-        gates = (_gate(by_name[name], unmet[name], incomplete, leading, circumstances) for name in order)
+        gates = (
+            _gate(by_name[name], unmet[name], going_first.get(name, []), incomplete, leading, circumstances)
+            for name in order
+        )
         return [entry for gate in gates for entry in gate]
 
+    # A cloud outlasts its machines, so a component that it stands on cannot wait for its turn on one of them.
+    if circumstances.releasing and _is_deadlocked(entries(()), by_name.values(), circumstances.failed):
+        going_first = {}
     if unmet_requirement := next((step for it in by_name.values() for step in it.steps if step.fault), None):
         return Plan([_held_by(unmet_requirement, entry) for entry in entries(())], complete, usable)
     # Waiting to follow another step saves a second restart. It gives way where that step is not about to run.
     unfollowed = entries(())
     followed = entries({(step.component, step.name) for step in _about_to_run(unfollowed)})
     return Plan(followed if _about_to_run(followed) else unfollowed, complete, usable)
+
+
+def _is_deadlocked(entries: list[Entry], component_plans: Iterable[ComponentPlan], failed: Collection[Step]) -> bool:
+    """Whether every step only waits for another, so that neither time nor a person would help."""
+    is_troubled = failed or any(it.waiting or it.unknown for it in component_plans)
+    return not is_troubled and all(entry.state == DEFERRED or entry.step.quiet for entry in entries)
 
 
 def _held_by(faulty: Step, entry: Entry) -> Entry:
@@ -171,6 +185,7 @@ def _in_order(after: dict[str, list[str]]) -> list[str]:
 def _gate(
     component_plan: ComponentPlan,
     unmet: list[str],
+    going_first: list[str],
     incomplete: list[str],
     leading: Collection[tuple[str, str]],
     circumstances: Circumstances,
@@ -187,7 +202,8 @@ def _gate(
             stopped.setdefault(lane, LaneStopped(step.name, failed=False))
             yield Entry(step, BLOCKED, obstacle)
             continue
-        prerequisites = After(tuple(unmet)) if unmet and step.host not in circumstances.releasing else None
+        awaited = going_first if step.host in circumstances.releasing else unmet
+        prerequisites = After(tuple(awaited)) if awaited else None
         wait = stopped.get(lane) or prerequisites or step.waits or turns.get(step.place)
         if wait := wait or _timing(step, incomplete, leading):
             stopped.setdefault(lane, wait)
