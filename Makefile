@@ -6,6 +6,7 @@ READY := .venv/ready
 
 setup: $(READY)
 
+# Where Python may not write bytecode, as in many containers, each command would compile the source anew.
 $(READY): pyproject.toml requirements.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Moorage needs Python 3.11 or newer: make PYTHON=...")'
 	@if command -v uv >/dev/null; then \
@@ -14,6 +15,7 @@ $(READY): pyproject.toml requirements.txt
 	else \
 		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet -r requirements.txt -e .; \
 	fi
+	@$(BIN)/python -m compileall -q src lab
 	@touch $@
 
 demo: $(READY)

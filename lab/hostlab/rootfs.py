@@ -82,6 +82,8 @@ shift 3
 chroot root apt-get -oDir::Etc::SourceList=/run/sources.list update
 chroot root apt-get -oDir::Etc::SourceList=/run/sources.list install --yes --no-install-recommends "$@"
 rm root/usr/sbin/policy-rc.d
+# Ceph's manager may not write there, and would compile its modules at each start.
+chroot root python3 -m compileall -qq /usr/share/ceph/mgr
 """
 
 
