@@ -112,7 +112,7 @@ def _resources(layers: list[ResourcesKeys]) -> dict[str, Resource]:
 def _fields(fields: Fields, shape: Shape) -> Iterator[tuple[str, Any]]:
     for name, written in fields.data.items():
         if name not in shape.fields:
-            cure = f"give {shape.spelt(name)}" if shape.spelt(name) in shape.fields else suggest(name, shape.fields)
+            cure = shape.api.cure_for_unknown(name, shape.api.settable)
             fields.fault(name, f"{a(shape.noun)} has no field '{name}'", cure)
         elif is_null(written) or _has_emptied(written):
             cure = 'give it a value, or "" for none, or remove it to leave it as it is'

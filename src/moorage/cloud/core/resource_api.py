@@ -169,14 +169,22 @@ class ResourceApi(Generic[R]):
     def item(self, identifier: str) -> str:
         return f"{self.path}/{segment(identifier)}"
 
+    def cure_for_unknown(self, name: str, known: Iterable[str]) -> str:
+        """Terraform and Ansible mostly spell a field as the service's JSON does, so that spelling counts too."""
+        refs = {id_field(ref): ref for ref in self.refs}
+        arguments = {it: refs.get(it, it) for it in known}
+        on_the_wire = {self.wire.get(it, it).rpartition(".")[2]: argument for it, argument in arguments.items()}
+        if meant := arguments.get(name) or on_the_wire.get(name):
+            return f"give {meant}"
+        return suggest(name, arguments.values())
+
     def typed(self, given: Mapping[str, Any], allowed: Iterable[str]) -> Fields:
         """A caller's fields in their types and canonical forms. None means that the caller does not mind."""
         fields = {}
         known = set(allowed)
         for name, value in given.items():
             if name not in known:
-                names = {ref for ref in self.refs if id_field(ref) in known} | known - set(map(id_field, self.refs))
-                raise refusal(f"'{name}' cannot be given for {a(self.noun)}", suggest(name, names))
+                raise refusal(f"'{name}' cannot be given for {a(self.noun)}", self.cure_for_unknown(name, known))
             if value is not None:
                 try:
                     fields[name] = self.converters[name](value)
