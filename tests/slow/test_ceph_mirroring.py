@@ -53,7 +53,7 @@ UNMIRRORED = PARIS_ALONE.partition("  mirroring")[0]
 LOGS = """
 tail -n 30 /var/log/ceph/*mirror*.log /var/log/ceph/ceph-mds.*.log
 journalctl -n 20 -u 'ceph-*mirror*'
-timeout 20 rbd mirror pool status -v vms
+timeout 20 rbd mirror pool status --verbose vms
 """
 OVERWRITE = """
 import rados, rbd, sys

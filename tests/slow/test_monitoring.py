@@ -95,6 +95,9 @@ def check_a_dead_exporter_is_notified_and_a_silence_is_shared(site, lab):
 def check_what_the_checkers_refuse_replaces_nothing(site, lab):
     files = "cat /etc/prometheus/*.yml"
     before = [lab.ssh(host, files).stdout for host in ("h1", "h3")]
+    site.edit("timex", "timez")
+    assert "it has no collector timez" in site.refusal("apply", "--yes")
+    site.edit("timez", "timex")
     site.edit("up == 0", "up ==")
     site.edit("receiver: hook", "receiver: crook")
     failed = outcomes(site.apply(status=1), "failed")

@@ -41,6 +41,22 @@ settings:
 listens: "{{ self.listen | ipwrap }}:{{ self.port }}"
 
 tasks:
+  - name: collectors
+    when: collectors
+    require:
+      about: collectors
+      cure: choose from those that `prometheus-node-exporter --help` lists
+      run:
+        - sh
+        - -c
+        - |
+          command -v prometheus-node-exporter >/dev/null || exit 0
+          known=$(prometheus-node-exporter --help 2>&1)
+          for name in $1; do
+            echo "$known" | grep -Eq "^ *--(\[no-\])?collector\.$name( |$)" || { echo "it has no collector $name"; exit 1; }
+          done
+        - sh
+        - "{{ collectors | join(' ') }}"
   - name: package
     package: {names: [prometheus-node-exporter], without_starting: [prometheus-node-exporter.service]}
   - name: unit
