@@ -126,7 +126,13 @@ def check_the_dashboard_shows_it_and_takes_a_new_password(site):
     assert site.ceph("mgr services")["dashboard"].startswith("https" if TLS else "http:")
     old = site.run("get", "ceph_dashboard.password", "--reveal")
     assert dashboard.logs_in(old)
-    assert "CephOSDDownHigh" in str(dashboard.ask("api/prometheus"))
+    if RELEASE == 18:
+        # It asks Debian 13's Alertmanager in a version of the API that is gone.
+        with pytest.raises(urllib.error.HTTPError) as refused:
+            dashboard.ask("api/prometheus")
+        assert b"v1 API" in refused.value.read()
+    else:
+        assert "CephOSDDownHigh" in str(dashboard.ask("api/prometheus"))
     assert "CephOSDDownHigh" in str(dashboard.ask("api/prometheus/rules"))
     eventually(lambda: "CephOSDDownHigh" in str(dashboard.ask("api/prometheus/notifications")), 60)
 
