@@ -278,6 +278,16 @@ def test_health_tells_what_has_failed_or_stalled(world):
     }
 
 
+def test_health_tells_of_a_copy_that_has_missed_two_snapshots(world):
+    world.show_pool(schedules=[Schedule(60)], ages={"vm1": 7501, "db-1": 7500})
+    (item,) = (item for item in world.component_plan().items if item.name == "mirror of pool vms")
+    assert (item.state, "oldest copy there: 125 min" in item.detail) == ("stalled", True)
+    (found,) = mirroring.health(world.last_snapshot())
+    assert (found.code, found.message.partition(";")[0]) == ("MIRROR_BEHIND", "the copies of vms/vm1 lack snapshots")
+    world.show_pool(schedules=[])
+    assert "stalled" not in [item.state for item in world.component_plan().items]
+
+
 @pytest.mark.parametrize(("taken", "grant"), [(24, None), (25, "snapshots/fs/home")])
 def test_a_new_schedule_deletes_no_earlier_snapshots_without_a_grant(world, taken, grant):
     world.show_filesystem(snapshots={}, taken={"/projects": taken})

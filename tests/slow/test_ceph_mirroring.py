@@ -54,6 +54,9 @@ LOGS = """
 tail -n 30 /var/log/ceph/*mirror*.log /var/log/ceph/ceph-mds.*.log
 journalctl -n 20 -u 'ceph-*mirror*'
 timeout 20 rbd mirror pool status --verbose vms
+timeout 20 rbd snap ls --all vms/vm1
+timeout 20 rbd mirror snapshot schedule status
+grep -a rbd_support /var/log/ceph/ceph-mgr.*.log | tail -n 30
 """
 OVERWRITE = """
 import rados, rbd, sys
@@ -144,6 +147,7 @@ def test_an_image_is_read_in_its_mirror_after_a_scheduled_snapshot(sites, lab):
     with reporting(lab, ("h1", "h2"), LOGS):
         eventually(lambda: all(holds(lab, "h2", it, words[it]) for it in ("vms/vm1", "vms/db-1")), 180)
     assert lab.ssh("h2", "rbd ls vms").stdout.split() == ["db-1", "vm1"]
+    eventually(lambda: "oldest copy there: " in str(sites[0].run("status")["items"]), 60)
 
 
 def test_nothing_is_left_to_do_and_no_token_is_in_the_open(sites, lab):

@@ -158,6 +158,9 @@ def health(snapshot: CephSnapshot) -> Iterator[HealthCheck]:
     stalled += [f"the file system {name}" for name, it in state.filesystems.items() if it.failures is None]
     if stalled:
         yield check(COMPONENT, "MIRROR_STALLED", "warning", f"no daemon is mirroring {listing(stalled)}")
+    if behind := [f"{name}/{image}" for name, pool in state.pools.items() for image in pools.behind(pool)]:
+        cure = "if `rbd snap ls --all` shows no new ones, run `ceph mgr fail`"
+        yield check(COMPONENT, "MIRROR_BEHIND", "warning", f"the copies of {listing(behind)} lack snapshots; {cure}")
 
 
 def _state(*, failed: bool, stalled: bool) -> str:
@@ -169,7 +172,7 @@ def _state(*, failed: bool, stalled: bool) -> str:
 def items(snapshot: CephSnapshot) -> Iterator[Item]:
     for name, pool in snapshot.mirrors.pools.items():
         if pool.mode:
-            state = _state(failed=bool(pool.errors), stalled=bool(pool.unattended))
+            state = _state(failed=bool(pool.errors), stalled=bool(pool.unattended or pools.behind(pool)))
             yield Item(COMPONENT, "", f"mirror of pool {name}", state, pools.described(pool))
     for name, filesystem in snapshot.mirrors.filesystems.items():
         if filesystem.enabled:

@@ -13,6 +13,9 @@ from moorage.ceph.planning.steps import cluster_step
 from moorage.ceph.snapshot import CephSnapshot
 from moorage.engine.protocol import Step, Target
 
+_LEEWAY = 300
+"""The manager finds a new image within a minute, and a daemon reports each half minute."""
+
 
 def plan(snapshot: CephSnapshot, name: str, pool: MirroredPool | None, found: PoolMirror) -> Iterator[Step]:
     """The steps for one pool, which is None if the site no longer mirrors it."""
@@ -63,12 +66,22 @@ def warnings(name: str, pool: MirroredPool, found: PoolMirror) -> Iterator[str]:
         yield f"no site receives pool {name} yet; give the other site this one's token as its 'peer'"
 
 
+def behind(found: PoolMirror) -> list[str]:
+    """The images whose copy has missed two scheduled snapshots. Ceph calls them healthy if its manager takes none."""
+    if not found.schedules:
+        return []
+    interval = 60 * min(schedule.minutes for schedule in found.schedules)
+    return sorted(image for image, age in found.ages.items() if age > 2 * interval + _LEEWAY)
+
+
 def described(found: PoolMirror) -> str:
     """A pool's mirroring, for `status`."""
     sent = sum(image.primary for image in found.mirrored.values())
     parts = [f"primary images: {sent}", f"copies: {len(found.mirrored) - sent}"]
     if found.receivers:
         parts.append(f"sends to {listing(found.receivers)}")
+    if found.ages:
+        parts.append(f"oldest copy there: {max(0, *found.ages.values()) // 60} min")
     if found.source:
         parts.append(f"receives from {found.source.site}")
     return ", ".join([*parts, *map(str, found.schedules)])

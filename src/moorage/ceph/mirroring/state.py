@@ -39,6 +39,8 @@ class PoolMirror(Struct, frozen=True):
     """By image, what an rbd-mirror daemon of either site reports to be wrong."""
     unattended: list[str] = []
     """The mirrored images on which no daemon of the receiving site reports."""
+    ages: dict[str, int] = {}
+    """By image that is sent by snapshots and has no schedule of its own, the age in seconds of its oldest copy."""
 
 
 class Snapshots(Struct, frozen=True):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 import time
 from contextlib import suppress
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 import rbd
 
@@ -24,6 +25,7 @@ from moorage.ceph.mirroring.program.clusters import (
 
 _POOL_MODES = {"": rbd.RBD_MIRROR_MODE_DISABLED, "image": rbd.RBD_MIRROR_MODE_IMAGE, "pool": rbd.RBD_MIRROR_MODE_POOL}
 _IMAGE_MODES = {"journal": rbd.RBD_MIRROR_IMAGE_MODE_JOURNAL, "snapshot": rbd.RBD_MIRROR_IMAGE_MODE_SNAPSHOT}
+_COPIED_AT = re.compile(r'"local_snapshot_timestamp": ?(\d+)')
 RBD = rbd.RBD()
 
 
@@ -34,9 +36,8 @@ def look_at_pool(cluster: Any, pool: str) -> Json:
         mirrored = _mirrored(io, names) if mode else {}
         found = {"id": io.get_pool_id(), "mode": mode, "mirrored": mirrored}
         found["unmirrored"] = sorted(set(names.values()) - mirrored.keys())
-        found["schedules"] = [
-            schedule_of(it["interval"], (it["start_time"] or "")[:5]) for it in _pool_schedules(cluster, pool)
-        ]
+        schedules = _schedules(cluster, pool)
+        found["schedules"] = [schedule_of(it["interval"], (it["start_time"] or "")[:5]) for it in schedules.get("", ())]
         if not mode:
             return found
         peers = list(RBD.mirror_peer_list(io))
@@ -45,6 +46,8 @@ def look_at_pool(cluster: Any, pool: str) -> Json:
         found["errors"] = dict(_errors(statuses))
         attended = {it["name"] for it in statuses if _is_attended(it, mirrored.get(it["name"], {}))}
         found["unattended"] = sorted(mirrored.keys() - attended)
+        sent = (it for it in statuses if mirrored.get(it["name"], {}).get("primary") and it["name"] not in schedules)
+        found["ages"] = dict(_ages(sent))
         if source := _source(peers):
             client = source["client_name"].partition(".")[2]
             credentials = shown(credentials_at(cluster, _pool_key(io, source["uuid"])))
@@ -77,9 +80,17 @@ def _errors(statuses: list[Json]) -> Iterator[tuple[str, str]]:
                 yield image["name"], status["description"]
 
 
-def _pool_schedules(cluster: Any, pool: str) -> list[Json]:
-    levels = send(cluster, "rbd mirror snapshot schedule list", level_spec=f"{pool}/")
-    return [each for level in levels.values() if level["name"] == f"{pool}/" for each in level["schedule"]]
+def _ages(statuses: Iterable[Json]) -> Iterator[tuple[str, int]]:
+    for image in statuses:
+        reports = " ".join(it["description"] for it in image.get("remote_statuses", ()))
+        if times := _COPIED_AT.findall(reports):
+            yield image["name"], int(time.time()) - min(map(int, times))
+
+
+def _schedules(cluster: Any, pool: str) -> dict[str, list[Json]]:
+    """By image, and the pool's own under the empty name."""
+    levels = send(cluster, "rbd mirror snapshot schedule list", level_spec=f"{pool}/").values()
+    return {it["name"].partition("/")[2]: it["schedule"] for it in levels if it["name"].startswith(f"{pool}/")}
 
 
 def _source(peers: list[Json]) -> Json | None:
@@ -197,7 +208,7 @@ def schedule_pool(cluster: Any, pool: str, interval: str, start: str) -> None:
     if interval:
         at = {"start_time": f"{start}:00"} if start else {}
         insist(cluster, "rbd mirror snapshot schedule add", level_spec=level, interval=interval, **at)
-    for it in _pool_schedules(cluster, pool):
+    for it in _schedules(cluster, pool).get("", ()):
         if (it["interval"], (it["start_time"] or "")[:5]) != (interval, start):
             at = {"start_time": it["start_time"]} if it["start_time"] else {}
             insist(cluster, "rbd mirror snapshot schedule remove", level_spec=level, interval=it["interval"], **at)
