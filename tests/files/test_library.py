@@ -28,7 +28,7 @@ def test_the_wheel_has_all_of_it(tmp_path):
     root = library_page.PAGE.parents[2]
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=root, check=True)
     packed = {name for name in zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist() if "/library/" in name}
-    files = (path for path in (root / "src/moorage/library").rglob("*") if path.is_file())
+    files = (path for path in (root / "src/moorage/library").rglob("*") if path.is_file() and path.suffix != ".pyc")
     assert packed == {path.relative_to(root / "src").as_posix() for path in files} != set()
 
 

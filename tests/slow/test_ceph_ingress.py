@@ -17,7 +17,7 @@ ON_ONE_HOST = {"osd_pool_default_size": 1, "mon_warn_on_pool_no_redundancy": Fal
 # Ganesha 4, which Debian 12 has, does not know the PROXY protocol.
 PROXY_PROTOCOL = RELEASE > 16
 WRITER = f"""
-import itertools, os, time, boto3, botocore.config
+import io, itertools, os, time, boto3, botocore.config
 s3 = boto3.client(
     "s3", endpoint_url="https://{S3}", verify="/root/ca.crt", region_name="default",
     aws_access_key_id="access", aws_secret_access_key="secret",
@@ -27,7 +27,9 @@ s3.create_bucket(Bucket="box")
 for number in itertools.count():
     content = os.urandom(50000)
     s3.put_object(Bucket="box", Key=str(number), Body=content)
-    assert s3.get_object(Bucket="box", Key=str(number))["Body"].read() == content
+    # Unlike get_object, this asks again when an answer is cut off half way.
+    s3.download_fileobj("box", str(number), copy := io.BytesIO())
+    assert copy.getvalue() == content
     print(time.time(), flush=True)
     time.sleep(0.3)
 """
