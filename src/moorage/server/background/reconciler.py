@@ -256,7 +256,9 @@ class Reconciler:
         counts = as_result(0, result)
         failing = bool(error or counts["failed"])
         self._failures = self._failures + 1 if failing else 0
-        self._waits = self._waits + 1 if (result.waiting or counts["deferred"]) and not failing else 0
+        # What blocks a request often passes by itself, as when placement groups have yet to peer.
+        is_waiting = result.waiting or counts["deferred"] or (counts["blocked"] and cue.requests)
+        self._waits = self._waits + 1 if is_waiting and not failing else 0
         pause = delay(self._interval, self._failures, self._waits)
         self._due = time.monotonic() + pause
         left = [entry for entry in result.entries if entry.state != CHANGED]

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from typing import NamedTuple
 
 from moorage.engine.registry import REGISTRY
@@ -46,7 +47,8 @@ class StatusCache:
         self._lock = threading.Lock()
         self._basis: Root | None = None
         self._looking = self._asked = False
-        self._ended = self._took = 0.0
+        self._ended = 0.0
+        self._durations = deque[float](maxlen=2)
 
     @property
     def status(self) -> LastSurvey:
@@ -65,8 +67,10 @@ class StatusCache:
         with self._lock:
             self._asked |= anyway
             rested = time.monotonic() - self._ended
-            outdated = changed and basis is self._basis and rested >= min(_REST * self._took, _LONGEST_REST)
-            old = rested >= min(max(_IDLE_REST * self._took, OLDEST), _LONGEST_IDLE_REST)
+            # A single look is often slow just when a daemon stops, and that is when the next is wanted.
+            took = min(self._durations, default=0.0)
+            outdated = changed and basis is self._basis and rested >= min(_REST * took, _LONGEST_REST)
+            old = rested >= min(max(_IDLE_REST * took, OLDEST), _LONGEST_IDLE_REST)
             # After a long absence, what was last seen must not pass for the present.
             self._asked |= old and not self._looking and rested > 2 * OLDEST
             if (self._asked or outdated or old) and not (self._looking or self._runtime.stopping.is_set()):
@@ -92,4 +96,4 @@ class StatusCache:
             # A request that came during this survey needs another.
             self._asked = self._asked and not asked
             self._ended = time.monotonic()
-            self._took = self._ended - began
+            self._durations.append(self._ended - began)
