@@ -14,7 +14,7 @@ _MODULES = "/usr/share/ceph/mgr"
 
 
 def needed_workarounds() -> list[str]:
-    needed = {BCRYPT: _imports_a_bcrypt_that_refuses(), SITECUSTOMIZE: _reports_false_crashes()}
+    needed = {BCRYPT: _imports_a_bcrypt_that_refuses(), SITECUSTOMIZE: _has_a_newer_python()}
     return [name for name in WORKAROUNDS if needed[name]]
 
 
@@ -26,7 +26,7 @@ def _imports_a_bcrypt_that_refuses() -> bool:
     return any(int(match[1]) >= 4 for match in found if match)
 
 
-def _reports_false_crashes() -> bool:
+def _has_a_newer_python() -> bool:
+    """Whether a manager's modules would run on Python 3.12 or later. Each mend then sees for itself if it is needed."""
     minor = re.search(r"python3\.(\d+)$", os.path.realpath(PYTHON))
-    source = read_file(f"{_MODULES}/mgr_module.py") if minor and int(minor[1]) >= 12 else None
-    return source is not None and not re.search(rb"\n    NOTIFY_TYPES\b *[:=]", source)
+    return minor is not None and int(minor[1]) >= 12 and os.path.exists(f"{_MODULES}/mgr_module.py")
