@@ -19,7 +19,7 @@ def _declare_notify_types(module: ModuleType) -> None:
 
 
 def _take_snapshots_in_threads(module: ModuleType) -> None:
-    """librbd calls back in the main interpreter, where a sub-interpreter's code fails at random and is never resumed."""
+    """librbd calls back in the main interpreter, where a sub-interpreter's code fails at random, and silently."""
     if getattr(_thread, "_is_main_interpreter", bool)():
         return
     rbd = module.rbd
