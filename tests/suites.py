@@ -31,7 +31,7 @@ SUITES = {
         "CI's tests of Ceph, with destroying and replacing disks", lab("ceph", "orchestrator", "ceph_orch"), 16, ()
     ),
     "ceph-keys": Suite("Keys and their rotation; IPv6", slow("ceph_keys", "ceph_ipv6"), 6),
-    "ceph-mirroring": Suite("Pools and a file system, mirrored between two sites", slow("ceph_mirroring"), 6),
+    "ceph-mirroring": Suite("Pools and a file system, mirrored between two sites", slow("ceph_mirroring"), 5),
     "ceph-s3": Suite("S3's users, quotas and buckets; CHAP", slow("ceph_s3"), 2),
     "ceph-served": Suite(
         "`ceph orch`, the dashboard, the console, and the manual's web tier and new service",
@@ -61,12 +61,12 @@ SUITES = {
     "ceph-lvm": Suite("LVM and encryption, under QEMU", slow("lvm"), 9),
     "ceph-disks": Suite("Multipath, partitions and disks with no serial number, under QEMU", slow("real_disks"), 7),
     "ceph-guest": Suite("Named volumes, and adopting ceph-volume's OSDs, under QEMU", slow("guest_clusters"), 7),
-    "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade"), 15),
-    "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot"), 5),
+    "ceph-upgrade": Suite("From Ceph 16 to 18 to 20", slow("upgrade"), 18),
+    "reboot": Suite("Rolling reboots of a cluster under a client, and of a site of tasks", slow("reboot"), 4),
     "monitoring": Suite(
         "Prometheus, Alertmanager and the node exporter, alone and for Ceph; the dashboard",
         slow("monitoring", "ceph_monitoring"),
-        5,
+        3,
     ),
     "packages": Suite(
         "dnf5, and one host's packages through two upgrades", lab("packages/package_managers", "packages/real_upgrade")
