@@ -88,3 +88,14 @@ tasks:
       unit: ovn-host.service
       ready: {command: [sh, -c, "ovn-appctl -t ovn-controller connection-status | grep -qx connected"], timeout: 2m}
       restart_on: [certificate, script, unit]
+  # In userspace, Open vSwitch writes a new tap's flags just when libvirt does, and so may take it down again.
+  - name: taps
+    when: datapath == 'netdev'
+    service:
+      run:
+        - sh
+        - -c
+        - |
+          while sleep 2; do
+            ip -brief link show type tun | grep '^tap.* DOWN ' | while read -r name _; do ip link set "$name" up; done
+          done
