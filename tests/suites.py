@@ -81,7 +81,10 @@ SUITES = {
     "openstack": Suite(
         "A cloud of three control hosts, built with kills; options, keys and passwords", slow("openstack/changes"), 19
     ),
-    "openstack-hosts": Suite("The same cloud's hosts come, go, reboot and lose power", slow("openstack/hosts")),
+    "openstack-hosts": Suite(
+        "The same cloud's hosts come, go and reboot", slow("openstack/hosts"), 23, ("-k", "guest")
+    ),
+    "openstack-power": Suite("One of them loses power, and then all", slow("openstack/hosts"), 22, ("-k", "not guest")),
     "ceph-simulated": Suite("Random operations, and 4,320 OSDs; no lab", slow("generated_operations", "many_osds")),
     "resource-crashes": Suite("A crash at each request of a tenant, against a fake", slow("resource_crashes"), 12),
     "task-crashes": Suite("A crash at each side effect of tasks", slow("task_crashes")),
